@@ -1,0 +1,14 @@
+"""Names for the array types in signatures."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[Any]  # (H, W, 3) uint8 RGB; OpenCV's stubs do not track the dtype
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+Boxes = Floats  # (N, 4) x1, y1, x2, y2; pixel i covers [i, i + 1)
+Rect = tuple[float, float, float, float]  # one such box
+Size = tuple[int, int]  # width, height

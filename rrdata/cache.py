@@ -1,0 +1,66 @@
+"""The user's cache folder, for things that can always be made again."""
+
+import hashlib
+import os
+import shutil
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, get_args
+
+import platformdirs
+
+from rrdata.files import write_atomically
+
+Section = Literal["roads", "demo"]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("RRDATA_CACHE") or platformdirs.user_cache_dir("rrdata")).expanduser()
+
+
+def section_folder(section: Section) -> Path:
+    # The prefix keeps `clear` away from a user's own files when RRDATA_CACHE names a shared folder.
+    return cache_folder() / f"rrdata-{section}"
+
+
+def file_stamp(path: Path) -> str:
+    """Text that changes when the file does, also if a copy tool restores its modification time."""
+    status = path.stat()
+    return f"{path.absolute()}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def digest(*parts: str | bytes) -> str:
+    joined = b"\0".join(os.fsencode(part) for part in parts)
+    return hashlib.sha256(joined).hexdigest()[:32]
+
+
+def remember(section: Section, key: str, make: Callable[[], bytes]) -> bytes:
+    """The entry under `key`, made and stored if there is none. Many processes may do this at once."""
+    path = section_folder(section) / key
+    if path.is_file() and (content := path.read_bytes()):  # a power cut can leave an empty file
+        return content
+    content = make()
+    try:
+        write_atomically(path, content)
+    except OSError as error:
+        warnings.warn(
+            f"cannot write to the cache {cache_folder()} ({error.strerror}), so work will be repeated; "
+            "set RRDATA_CACHE to a writable folder",
+            stacklevel=1,
+        )
+    return content
+
+
+def usage() -> dict[str, int]:
+    """Bytes held by each section."""
+    return {
+        section: sum(path.stat().st_size for path in section_folder(section).rglob("*") if path.is_file())
+        for section in get_args(Section)
+    }
+
+
+def clear() -> None:
+    for folder in map(section_folder, get_args(Section)):
+        if folder.exists():
+            shutil.rmtree(folder)

@@ -1,0 +1,1 @@
+"""A generated dataset, for trying everything with no download."""

@@ -1,0 +1,106 @@
+"""Text files with a row of numbers a line, as programs, people and spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rrdata.arrays import Flags, Floats
+from rrdata.errors import FileError
+
+MAX_MEGABYTES = 16
+_NUMBERS_IN_A_ROW = 4  # a leading line with fewer is a title or a header
+
+
+class Table(NamedTuple):
+    path: Path
+    values: Floats  # (rows, columns) float64, all finite
+    lines: Sequence[int]  # each row's line in the file, from 1
+    header: Sequence[str]  # column names, if the file has them
+
+    def require(self, valid: Flags, cause: str) -> None:
+        """Refuse the first row with a false flag. `cause` may name its columns as {0}, {1} and so on."""
+        if not valid.all():
+            row = int(np.nonzero(~valid)[0][0])
+            numbers = [f"{value:g}" for value in self.values[row]]
+            raise FileError(self.path, self.lines[row], cause.format(*numbers))
+
+
+def read_table(path: Path) -> Table:
+    """Read rows split by commas, semicolons, tabs or spaces, past any title, header and blank rows."""
+    if path.stat().st_size > MAX_MEGABYTES * 2**20:
+        raise FileError(path, None, f"larger than the limit of {MAX_MEGABYTES} MB for one image's rows")
+    try:
+        lines = path.read_bytes().decode("utf-8-sig").splitlines()
+        rows = _split(lines)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise FileError(path, line, "not UTF-8 text; save the file as UTF-8") from error
+    except csv.Error as error:
+        raise FileError(path, None, f"not rows of numbers ({error})") from error
+
+    filled = [line for line, row in enumerate(rows, 1) if row]
+    start = next((at for at, line in enumerate(filled) if _is_data(rows[line - 1])), len(filled))
+    for line in filled[:start]:
+        if all(map(_is_number, rows[line - 1])) or (line == filled[-1] and len(rows[line - 1]) < 4):
+            raise FileError(path, line, f"expected a row of numbers, found {lines[line - 1][:60]!r}")
+    header = rows[filled[start - 1] - 1] if start else []
+    numbers = filled[start:]
+    if not numbers:
+        return Table(path, np.zeros((0, 0)), numbers, header)
+
+    data = [rows[line - 1] for line in numbers]
+    try:
+        values = np.array(data, np.float64)
+    except ValueError as error:
+        raise FileError(path, *_first_fault(data, numbers)) from error
+    table = Table(path, values, numbers, header)
+    table.require(np.isfinite(values), "a value is NaN or infinite")
+    return table
+
+
+def _split(lines: list[str]) -> list[list[str]]:
+    """Each line's fields, less empty ones at the end. The last row decides the separator."""
+    last = next((line.strip() for line in reversed(lines) if re.search(r"\d", line)), "".join(lines))
+    separator = next((mark for mark in ";\t,|" if mark in last.rstrip(",;")), None)
+    if separator is None:
+        return [line.rstrip(",; \t").split() for line in lines]
+    lines = [line.rstrip(",;| \t") for line in lines]
+    if separator == ";":  # spreadsheets choose semicolons where the decimal mark is a comma
+        lines = [line.replace(",", ".") for line in lines]
+    # Line by line where there are quotes, so that an unclosed one cannot swallow the rows after it.
+    return [
+        next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        if '"' in line or not line
+        else line.split(separator)
+        for line in lines
+    ]
+
+
+def _is_number(field: str) -> bool:
+    try:
+        float(field)
+    except ValueError:
+        return False
+    return True
+
+
+def _is_data(row: list[str]) -> bool:
+    """Whether a line was meant as a row, even if it is mistyped or split by another separator."""
+    if _is_number(row[0]) and len(row) >= _NUMBERS_IN_A_ROW:
+        return True
+    words = re.split(r"[,;|\s]+", " ".join(row))
+    return sum(map(_is_number, words)) >= max(_NUMBERS_IN_A_ROW, len(words) / 2)
+
+
+def _first_fault(rows: list[list[str]], lines: list[int]) -> tuple[int | None, str]:
+    for line, row in zip(lines, rows, strict=True):
+        for column, field in enumerate(row, 1):
+            if not _is_number(field):
+                return line, f"column {column} is {field.strip()[:40]!r}, not a number"
+        if len(row) != len(rows[0]):
+            return line, f"{len(row)} columns, but line {lines[0]} has {len(rows[0])}"
+    return None, "the rows are not plain numbers"

@@ -1,0 +1,148 @@
+"""Batches of augmented samples, from worker processes, for one rank or many."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import torch
+import torch.distributed as dist
+from torch.utils.data import DataLoader, Dataset
+
+from rrdata.batch import Batch, collate
+from rrdata.errors import InputError
+from rrdata.sample import Sample
+from rrdata.stream import Stream
+from rrdata.targets.heatmap import HeatmapTargets
+from rrdata.transforms.base import Step
+
+Places = list[tuple[int, int]]  # the (epoch, position) of each sample in a batch
+# Decoding a photo flushes the processor's caches, so samples are read and planned a few at a time before
+# any is rendered. More would gain little, and hold more photos when a step needs pixels.
+_GROUP = 4
+
+
+class Loader:
+    """Each iteration is the next epoch. Build one with `make_loader`."""
+
+    def __init__(
+        self, maker: "_BatchMaker", batch_size: int, workers: int, drop_last: bool, rank: int, world_size: int
+    ) -> None:
+        self.epoch = 0
+        self.batch_size, self.rank, self.world_size = batch_size, rank, world_size
+        self._images = len(maker.stream.data)
+        # Ranks get equal shares, or one would wait for ever; the first few images fill up the last.
+        share = -(-self._images // world_size)
+        self._share = share - share % batch_size if drop_last else share
+        self._orders = _Orders()
+        self._loader = DataLoader(
+            maker,
+            batch_size=None,
+            sampler=self._orders,
+            collate_fn=_as_it_is,
+            num_workers=workers,
+            persistent_workers=workers > 0,
+            pin_memory=torch.cuda.is_available(),
+            worker_init_fn=_start_worker,
+            generator=torch.Generator(),  # leaves torch's global stream alone
+        )
+
+    def __len__(self) -> int:
+        return -(-self._share // self.batch_size)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Choose the epoch that the next iteration gives, as when resuming."""
+        self.epoch = epoch
+
+    def __iter__(self) -> Iterator[Batch]:
+        places = [(self.epoch, self.rank + turn * self.world_size) for turn in range(self._share)]
+        self.epoch += 1
+        return self._load(
+            [places[at : at + self.batch_size] for at in range(0, len(places), self.batch_size)]
+        )
+
+    def steps(self, count: int, seen: int = 0) -> Iterator[Batch]:
+        """`count` full batches that run on across epochs, after `seen` samples of all ranks together."""
+        stride = self.batch_size * self.world_size
+        return self._load(
+            [divmod(at, self._images) for at in range(start + self.rank, start + stride, self.world_size)]
+            for start in range(seen, seen + count * stride, stride)
+        )
+
+    def _load(self, orders: Iterable[Places]) -> Iterator[Batch]:
+        self._orders.pending = orders
+        for batch in self._loader:
+            if isinstance(batch, InputError):
+                raise batch
+            yield batch
+
+
+def make_loader(
+    data: Sequence[Sample],
+    recipe: Step | None = None,
+    batch_size: int = 4,
+    workers: int = 0,
+    seed: int = 0,
+    *,
+    targets: HeatmapTargets | None = None,
+    shuffle: bool = True,
+    drop_last: bool = False,
+    rank: int | None = None,
+    world_size: int | None = None,
+) -> Loader:
+    """A loader whose batches depend on the seed and the epoch, and not on the number of workers.
+
+    `batch_size` is for one rank. `rank` and `world_size` default to the process group's, or torchrun's.
+    """
+    grouped = dist.is_available() and dist.is_initialized()
+    if rank is None:
+        rank = dist.get_rank() if grouped else int(os.environ.get("RANK", 0))
+    if world_size is None:
+        world_size = dist.get_world_size() if grouped else int(os.environ.get("WORLD_SIZE", 1))
+    if batch_size < 1 or workers < 0:
+        raise InputError(
+            f"batch_size must be at least 1 and workers at least 0, not {batch_size} and {workers}"
+        )
+    if not 0 <= rank < world_size:
+        raise InputError(f"rank {rank} is not in a world of size {world_size}")
+    maker = _BatchMaker(Stream(data, seed, shuffle), recipe, targets)
+    return Loader(maker, batch_size, workers, drop_last, rank, world_size)
+
+
+@dataclass(frozen=True)
+class _BatchMaker(Dataset[Batch | InputError]):
+    stream: Stream
+    recipe: Step | None
+    targets: HeatmapTargets | None
+
+    def __getitem__(self, places: Places) -> Batch | InputError:
+        try:
+            groups = (places[at : at + _GROUP] for at in range(0, len(places), _GROUP))
+            return collate([sample for group in groups for sample in self._rendered(group)], self.targets)
+        except InputError as error:
+            return error  # raised in a worker, torch would bury the message in a traceback
+
+    def _rendered(self, places: Places) -> list[Sample]:
+        drawn = [self.stream.draw(*place) for place in places]
+        planned = [self.recipe(sample, rng) if self.recipe else sample for sample, rng in drawn]
+        del drawn
+        return [planned.pop(0).detached() for _ in places]
+
+
+class _Orders:
+    """A sampler whose content can change while the workers live on."""
+
+    pending: Iterable[Places] = ()
+
+    def __iter__(self) -> Iterator[Places]:
+        # A generator, because torch may ask for an iterator twice and use only the second.
+        yield from self.pending
+
+
+def _as_it_is(batch: Any) -> Any:
+    return batch
+
+
+def _start_worker(_: int) -> None:
+    cv2.setNumThreads(0)  # the workers already fill the cores; 1 would wait for threads that a fork lost

@@ -1,0 +1,37 @@
+"""Progress bars, and work spread over the machine's cores."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+from tqdm import tqdm
+
+T = TypeVar("T")
+_MAX_THREADS = 16  # each holds a decoded photo
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def with_bar(items: Iterable[T], total: int, title: str) -> Iterable[T]:
+    """A bar that shows only on a terminal, and only if the work takes a while."""
+    return tqdm(items, title, total, leave=False, unit="image", delay=0.5, disable=None)
+
+
+def in_parallel(work: Callable[[int], T], count: int, title: str) -> Iterable[T]:
+    """`work(0)`, `work(1)` and so on, in order, on threads: OpenCV releases the interpreter's lock."""
+
+    def results() -> Iterator[T]:
+        threads = min(usable_cores(), _MAX_THREADS)
+        with ThreadPoolExecutor(threads) as pool:
+            # Only a few are started ahead, so memory stays flat and Ctrl-C acts at once.
+            futures = (pool.submit(work, index) for index in range(count))
+            started = list(islice(futures, 2 * threads))
+            while started:
+                started.extend(islice(futures, 1))
+                yield started.pop(0).result()
+
+    return with_bar(results(), count, title)

@@ -1,0 +1,1 @@
+"""Road maps: where objects may stand."""

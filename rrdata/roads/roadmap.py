@@ -1,0 +1,97 @@
+"""A road map that follows its sample through scaling, flipping and cropping, and loads only when used."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from rrdata.arrays import Boxes, Flags, Floats, Size
+from rrdata.roads.runs import Runs
+from rrdata.view import View, Warp, intersect, nearest_pixels
+
+
+class Spots(NamedTuple):
+    """Points on the road, in the sample's pixels."""
+
+    xy: Floats  # (N, 2)
+    clearance: Floats  # (N,) distance along the row to the nearer edge of the road
+
+
+class Road(NamedTuple):
+    """The road that a sample shows now; `warp` takes the map's cells to the sample's pixels."""
+
+    runs: Runs
+    warp: Warp
+
+    @property
+    def pixels(self) -> float:
+        return self.runs.area * abs(self.warp.scale_x * self.warp.scale_y)
+
+    @property
+    def share_of_photo(self) -> float:
+        """The same at any scale, and smaller after a crop."""
+        return self.runs.area / (self.runs.size[0] * self.runs.size[1])
+
+    def draw_spots(self, count: int, rng: np.random.Generator) -> Spots:
+        """Uniform points on a road that is not empty."""
+        _, rows, starts, ends = self.runs
+        totals = (ends - starts).cumsum()
+        along = rng.random(count) * totals[-1]
+        run = totals.searchsorted(along, side="right")
+        x = ends[run] - (totals[run] - along)
+        y = rows[run] + rng.random(count)
+        clearance = np.minimum(x - starts[run], ends[run] - x) * abs(self.warp.scale_x)
+        return Spots(np.array([x, y]).T * self.warp[:2] + self.warp[2:], clearance)
+
+
+class _Loaded:
+    """Calls `load` once for all the samples that derive from one photo."""
+
+    def __init__(self, load: Runs | Callable[[], Runs]) -> None:
+        self._state = load
+
+    def get(self) -> Runs:
+        if not isinstance(self._state, Runs):
+            self._state = self._state()
+        return self._state
+
+
+class RoadMap(NamedTuple):
+    """A map of any resolution laid over a photo; `holes` are in the photo's coordinates."""
+
+    source: _Loaded
+    photo_size: Size
+    view: View
+    holes: tuple[Boxes, ...] = ()
+
+    @classmethod
+    def over(cls, photo_size: Size, load: Runs | Callable[[], Runs]) -> Self:
+        return cls(_Loaded(load), photo_size, View.whole(photo_size))
+
+    def moved(self, warp: Warp, size: Size) -> "RoadMap":
+        return RoadMap(self.source, self.photo_size, self.view.moved(warp, size), self.holes)
+
+    def without(self, boxes: Boxes) -> "RoadMap":
+        return self._replace(holes=(*self.holes, self.view.warp.inverse().boxes(boxes)))
+
+    def road(self) -> Road:
+        runs = self.source.get()
+        to_cells = Warp.resizing(self.photo_size, runs.size)
+        warp = to_cells.inverse().then(self.view.warp)
+        whole = (0, 0, *runs.size)
+        runs = runs.inside(*nearest_pixels(intersect(warp.inverse().rect(self.view.visible), whole)))
+        for holes in self.holes:
+            for hole in holes.tolist():
+                runs = runs.outside(*nearest_pixels(intersect(to_cells.rect(hole), whole)))
+        return Road(runs, warp)
+
+    def render(self) -> Flags:
+        """(H, W) flags at the sample's size, from the nearest cell."""
+        runs, warp = self.road()
+        back = warp.inverse()
+        left, top, right, bottom = nearest_pixels(self.view.visible)
+        columns = ((np.arange(left, right) + 0.5) * back.scale_x + back.shift_x).astype(int)
+        rows = ((np.arange(top, bottom) + 0.5) * back.scale_y + back.shift_y).astype(int)
+        mask = np.zeros(self.view.size[::-1], bool)
+        mask[top:bottom, left:right] = runs.to_mask().take(columns, 1, mode="clip").take(rows, 0, mode="clip")
+        return mask

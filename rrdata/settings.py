@@ -1,0 +1,60 @@
+"""The recipe as validated settings: the [recipe] table of a training config."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from rrdata.sample import Sample
+from rrdata.survey import Survey
+from rrdata.transforms.base import Step
+from rrdata.transforms.compose import Compose
+from rrdata.transforms.fillduck.base import MAX_DENSITY, PAPER_DENSITY
+from rrdata.transforms.fillduck.transform import FillDuck
+from rrdata.transforms.geometry import PAPER_SCALES
+from rrdata.transforms.recipes import train_recipe
+
+Scale = Annotated[float, Field(gt=0, le=8)]
+Scales = Annotated[tuple[Scale, ...], Field(min_length=1)]
+
+# VisDrone's objects are about 25 pixels across, and the recipe's crop and scales were chosen for them.
+_GOOD_SIZE = 26.0
+_CLOSE_ENOUGH = 1.3
+_MAX_ENLARGING = 2.0
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class RecipeSettings(Settings):
+    crop: int = Field(512, ge=64, le=4096, multiple_of=32)
+    scales: Scales = PAPER_SCALES
+    working_scale: Scale | Literal["auto"] = "auto"  # multiplies every scale, in training and testing
+    fillduck: Literal["default", "paper", "off"] = "default"
+    classes: tuple[str | int, ...] | None = None
+    density: float = Field(PAPER_DENSITY, ge=0, le=MAX_DENSITY)
+
+    @property
+    def scale(self) -> float:
+        """The working scale, where "auto" is 1 until `fitted` has seen the data."""
+        return 1.0 if self.working_scale == "auto" else self.working_scale
+
+    def fitted(self, found: Survey) -> "RecipeSettings":
+        """With an "auto" working scale replaced by the one that brings the objects to a good size."""
+        if self.working_scale != "auto" or not len(found.labels):
+            return self
+        scale = min(_GOOD_SIZE / found.typical_size, _MAX_ENLARGING)
+        if 1 / _CLOSE_ENOUGH < scale < _CLOSE_ENOUGH:
+            scale = 1.0
+        return self.model_copy(update={"working_scale": float(f"{scale:.2g}")})
+
+    def build(self, donors: Sequence[Sample]) -> Compose:
+        pasting: Step | bool = False
+        if self.fillduck == "paper":
+            pasting = FillDuck.paper(self.classes, self.density)
+        elif self.fillduck == "default":
+            pasting = FillDuck(self.classes, self.density)
+        return train_recipe(
+            crop=self.crop, scales=[self.scale * scale for scale in self.scales], fillduck=pasting
+        )

@@ -1,0 +1,1 @@
+"""What a detector is trained to output for a sample."""

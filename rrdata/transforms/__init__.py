@@ -1,0 +1,1 @@
+"""Steps that take a Sample and a random generator and return a new Sample."""

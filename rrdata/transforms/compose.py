@@ -1,0 +1,41 @@
+"""Steps in a row."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from rrdata.errors import InputError
+from rrdata.sample import Sample
+from rrdata.transforms.base import Step, Transform
+from rrdata.transforms.normalize import Normalize
+
+
+class Compose(Transform):
+    """Apply transforms, or any function `(sample, rng) -> Sample`, in order."""
+
+    def __init__(self, steps: Iterable[Step]) -> None:
+        self.steps = tuple(steps)
+        if any(isinstance(step, Normalize) for step in self.steps):
+            raise InputError(
+                "Normalize works on batches, not inside Compose: samples stay uint8, which is four times "
+                "less to move. Call Normalize()(batch.images.to(device)) instead"
+            )
+
+    def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
+        for _, result in self.trace(sample, rng):
+            sample = result
+        return sample
+
+    def trace(self, sample: Sample, rng: np.random.Generator) -> Iterator[tuple[Step, Sample]]:
+        """Each step with the sample that it returned."""
+        for step in self.steps:
+            sample = step(sample, rng)
+            if not isinstance(sample, Sample):
+                raise InputError(
+                    f"the step {step!r} returned {type(sample).__name__}; it should end with "
+                    "`return sample.replace(...)`"
+                )
+            yield step, sample
+
+    def __repr__(self) -> str:
+        return f"Compose({list(self.steps)})"

@@ -1,0 +1,1 @@
+"""FillDuck: copying small, rare objects to free places on the road."""

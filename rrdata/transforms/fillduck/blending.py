@@ -1,0 +1,66 @@
+"""Drawing planned pastes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from rrdata import boxes as geometry
+from rrdata.arrays import Boxes, Floats, Pixels, Rect
+from rrdata.canvas import Canvas
+from rrdata.view import Warp, nearest_pixels
+
+_MAX_GAIN = 2.0
+
+
+class Pastes(NamedTuple):
+    """A layer that shows rectangle `sources[i]` of `origins[i]` at `targets[i]`.
+
+    Origins are pictures as they were before this layer, so no paste is copied again. With `cores`, a patch
+    takes the light of `under` and fades out between its core and its edge; without, it is copied as it is.
+    """
+
+    under: Canvas
+    origins: Sequence[Canvas]
+    sources: Boxes
+    targets: Boxes
+    cores: Boxes | None
+
+    def draw(self, image: Pixels, warp: Warp) -> None:
+        height, width = image.shape[:2]
+        shown = geometry.touches(np.array([warp.inverse().rect((0, 0, width, height))]), self.targets)[0]
+        for index in shown.nonzero()[0].tolist():
+            target = self.targets[index].tolist()
+            rect = warp.rect(target)
+            left, top, right, bottom = nearest_pixels(rect)
+            x1, y1, x2, y2 = max(left, 0), max(top, 0), min(right, width), min(bottom, height)
+            if x2 <= x1 or y2 <= y1:
+                continue
+            size = right - left, bottom - top
+            to_patch = warp.then(Warp.from_corner(left, top))
+            placing = Warp.between(self.sources[index].tolist(), target)
+            patch = self.origins[index].moved(placing.then(to_patch), size).render()
+            if self.cores is not None:
+                # The light comes from all around the paste, wherever the window cuts it.
+                whole = (x1, y1, x2, y2) == (left, top, right, bottom)
+                ground = image[y1:y2, x1:x2] if whole else self.under.moved(to_patch, size).render()
+                patch = blend(patch, ground, to_patch.rect(target), to_patch.rect(self.cores[index].tolist()))
+            image[y1:y2, x1:x2] = patch[y1 - top : y2 - top, x1 - left : x2 - left]
+
+
+def blend(patch: Pixels, ground: Pixels, edge: Rect, core: Rect) -> Pixels:
+    """The patch in the ground's light, opaque in `core` and fading to nothing at `edge`."""
+    height, width = patch.shape[:2]
+    opacity = _ramp(height, edge[1], core[1], edge[3])[:, None] * _ramp(width, edge[0], core[0], edge[2])
+    border = (opacity < 1).view(np.uint8)
+    gains = [
+        min(max((here + 4) / (there + 4), 1 / _MAX_GAIN), _MAX_GAIN)
+        for here, there in zip(cv2.mean(ground, border), cv2.mean(patch, border), strict=True)
+    ]
+    return cv2.blendLinear(cv2.multiply(patch, np.array(gains)), ground, opacity, 1 - opacity)
+
+
+def _ramp(length: int, start: float, opaque_from: float, end: float) -> Floats:
+    centres = np.arange(0.5, length, dtype=np.float32)
+    return np.minimum(np.minimum(centres - start, end - centres) / (opaque_from - start), 1)

@@ -1,0 +1,71 @@
+"""Choosing the objects of a sample that can be copied cleanly."""
+
+import numpy as np
+
+from rrdata import boxes as geometry
+from rrdata.arrays import Flags, Ints
+from rrdata.formats import visdrone
+from rrdata.sample import Sample
+from rrdata.transforms.fillduck.patches import Patches, with_margins
+
+MAX_GROUP = 3  # a vehicle and two riders
+MAX_CARRIED = 0.15  # the share of an object that a patch may show without labelling it
+RIDER = visdrone.CLASSES.index("people")
+_IS_RIDDEN = np.isin(visdrone.CLASSES, ["bicycle", "tricycle", "awning-tricycle", "motor"])
+
+
+def copyable(sample: Sample, wanted: Flags) -> Flags:
+    """Which of the wanted objects are real, whole and mostly visible."""
+    objects = sample.objects
+    return wanted & ~objects.pasted & ~objects.truncated & (objects.occlusion < 2)
+
+
+def clean_patches(sample: Sample, seeds: Ints, companions: Flags) -> Patches:
+    """The patches that grow from the seed objects and are safe to copy.
+
+    A patch takes in each object that it would show too much of, and a rider's vehicle or a vehicle's riders.
+    It is dropped if it grows past `MAX_GROUP`, takes in an object that is not among the `companions`, or
+    touches an ignored region or the picture's edge.
+    """
+    count = len(sample.boxes)
+    visible = np.concatenate([sample.boxes, sample.others])
+    allowed_area = MAX_CARRIED * 0.999 * geometry.areas(visible)
+    forbidden = np.concatenate([~companions, np.ones(len(sample.others), bool)])
+    riders, vehicles = _rides(sample)
+
+    members = seeds[:, None] == np.arange(len(visible))
+    settled = []
+    # Each round adds an object to every group that is not settled, so this many rounds suffice.
+    for _ in range(MAX_GROUP):
+        rects = with_margins(geometry.enclose(visible, members))
+        grown = geometry.intersections(rects, visible) > allowed_area
+        if len(riders):
+            groups, pairs = (members[:, riders] | members[:, vehicles]).nonzero()
+            grown[groups, riders[pairs]] = grown[groups, vehicles[pairs]] = True
+        sizes = grown.sum(axis=1)
+        possible = (sizes <= MAX_GROUP) & ~(grown & forbidden).any(axis=1)
+        still = sizes == members.sum(axis=1)
+        settled.append(members[possible & still])
+        members = grown[possible & ~still]
+        if not len(members):
+            break
+
+    patches = Patches.of_groups(sample.objects, np.concatenate(settled)[:, :count], MAX_GROUP)
+    rects = with_margins(patches.cores)
+    clear = geometry.inside(rects, sample.canvas.view.visible)
+    if len(sample.ignored):
+        clear &= ~geometry.touches(rects, sample.ignored).any(axis=1)
+    return patches.select(clear)
+
+
+def _rides(sample: Sample) -> tuple[Ints, Ints]:
+    """The rows of riders and of the vehicle that each overlaps most."""
+    nobody = np.zeros(0, np.int64)
+    if sample.classes != visdrone.CLASSES:
+        return nobody, nobody
+    riders, vehicles = (sample.labels == RIDER).nonzero()[0], _IS_RIDDEN[sample.labels].nonzero()[0]
+    if not len(riders) or not len(vehicles):
+        return nobody, nobody
+    overlaps = geometry.ious(sample.boxes[riders], sample.boxes[vehicles])
+    riding = overlaps.any(axis=1)
+    return riders[riding], vehicles[overlaps.argmax(axis=1)[riding]]

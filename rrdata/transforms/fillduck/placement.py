@@ -1,0 +1,40 @@
+"""Finding free places on the road."""
+
+import numpy as np
+
+from rrdata import boxes as geometry
+from rrdata.arrays import Boxes, Floats, Ints
+from rrdata.roads.roadmap import Spots
+from rrdata.sample import Sample
+
+MAX_RESIZE = 2.0  # either way; past it a patch looks blurred or falsely sharp
+_FOOTING = 0.4  # half-width of the base that must be on the road, in core widths
+_GAP = np.array([-1, -1, 1, 1])  # a pixel between a patch and anything else absorbs rounding
+
+
+def standing_on(spots: Spots, cores: Boxes, factors: Floats) -> Boxes:
+    """Each core resized, with the middle of its base on its spot."""
+    width, height = geometry.sizes(cores).T * factors
+    x, y = spots.xy.T
+    return np.array([x - width / 2, y - height, x + width / 2, y]).T
+
+
+def first_free(sample: Sample, spots: Spots, cores: Boxes, rects: Boxes, factors: Floats, count: int) -> Ints:
+    """Up to `count` candidates, in order, that stand on the road and cover nothing, each other included."""
+    rects = rects + _GAP
+    rows = (
+        (factors >= 1 / MAX_RESIZE)
+        & (factors <= MAX_RESIZE)
+        & (spots.clearance >= _FOOTING * (cores[:, 2] - cores[:, 0]))
+        & geometry.inside(rects, sample.canvas.view.visible)
+    ).nonzero()[0]
+    obstacles = np.concatenate([sample.boxes, sample.others, sample.ignored, sample.paste_rects])
+    rows = rows[~geometry.touches(rects[rows], obstacles).any(axis=1)]
+
+    free = rects[rows]
+    earlier, later = geometry.touches(free, free).nonzero()
+    blocked = set()
+    for first, second in zip(earlier.tolist(), later.tolist(), strict=True):
+        if first < second and first not in blocked:
+            blocked.add(second)
+    return np.delete(rows, list(blocked))[:count]

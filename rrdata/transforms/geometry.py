@@ -1,0 +1,126 @@
+"""Scaling, flipping and cropping: pure functions, and the random policies that choose their arguments."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rrdata import boxes as geometry
+from rrdata.arrays import Boxes, Flags, Size
+from rrdata.errors import InputError
+from rrdata.sample import Sample
+from rrdata.transforms.base import Transform
+from rrdata.view import Warp
+
+PAPER_SCALES = (1.0, 1.15, 1.25, 1.35, 1.5)
+
+
+def resize(sample: Sample, size: Size) -> Sample:
+    return sample.warped(Warp.resizing(sample.size, size), size)
+
+
+def rescale(sample: Sample, factor: float) -> Sample:
+    width, height = sample.size
+    return resize(sample, (max(round(width * factor), 1), max(round(height * factor), 1)))
+
+
+def fit_within(sample: Sample, size: Size) -> Sample:
+    """Shrink, if need be, keeping the aspect ratio."""
+    return rescale(sample, min(size[0] / sample.size[0], size[1] / sample.size[1], 1))
+
+
+def flip(sample: Sample) -> Sample:
+    return sample.warped(Warp(scale_x=-1.0, shift_x=sample.size[0]), sample.size)
+
+
+def crop(sample: Sample, left: int, top: int, size: Size) -> Sample:
+    """The window of `size` at (left, top), padded where it leaves the image.
+
+    An object stays, clipped, if it fits the window and more than half of it is inside. What can be seen of
+    the rest joins `others`.
+    """
+    keep = _survives(sample.boxes, left, top, size)
+    moved = sample.warped(Warp.from_corner(left, top), size)
+    clipped = geometry.clip(moved.boxes, size)
+    truncated = moved.objects.truncated | (clipped != moved.boxes).any(axis=1)
+    return moved.edited(
+        objects=moved.objects._replace(boxes=clipped, truncated=truncated).select(keep),
+        ignored=_visible_parts(moved.ignored, size),
+        others=_visible_parts(np.concatenate([moved.others, clipped[~keep]]), size),
+        paste_rects=_visible_parts(moved.paste_rects, size),
+    )
+
+
+@dataclass(frozen=True)
+class MultiScale(Transform):
+    """Resize by one of `scales`, drawn uniformly."""
+
+    scales: Sequence[float] = PAPER_SCALES
+
+    def __post_init__(self) -> None:
+        if not len(self.scales) or not all(0 < scale < math.inf for scale in self.scales):
+            raise InputError(f"scales must be one or more positive numbers, not {self.scales}")
+
+    def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
+        return rescale(sample, self.scales[int(rng.integers(len(self.scales)))])
+
+
+@dataclass(frozen=True)
+class HorizontalFlip(Transform):
+    """Mirror left and right with probability `p`."""
+
+    p: float = 0.5
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.p <= 1:
+            raise InputError(f"p must be between 0 and 1, not {self.p}")
+
+    def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
+        return flip(sample) if rng.random() < self.p else sample
+
+
+@dataclass(frozen=True)
+class RandomCrop(Transform):
+    """Cut a uniformly placed window of `size`: a side, or (height, width) as in torchvision.
+
+    If it would keep no object, it moves to contain a random one. Small images are padded at the right and
+    bottom with the mean colour.
+    """
+
+    size: int | tuple[int, int] = 512
+
+    def __post_init__(self) -> None:
+        sides = np.asarray(self.size)
+        if sides.shape not in ((), (2,)) or sides.dtype.kind not in "iu" or (sides < 1).any():
+            raise InputError(f"size must be a positive whole number or (height, width), not {self.size}")
+
+    def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
+        height, width = self.size if isinstance(self.size, Sequence) else (self.size, self.size)
+        size = int(width), int(height)
+        room = np.maximum(np.subtract(sample.size, size), 0)
+        left, top = (rng.random(2) * (room + 1)).astype(int).tolist()
+        if not _survives(sample.boxes, left, top, size).any():
+            fitting = sample.boxes[_fits(sample.boxes, size)]
+            if len(fitting):
+                box = fitting[rng.integers(len(fitting))]
+                last = np.clip(np.floor(box[:2]), 0, room).astype(int)
+                first = np.clip(np.ceil(box[2:]) - size, 0, last).astype(int)
+                left, top = rng.integers(first, last + 1).tolist()
+        return crop(sample, left, top, size)
+
+
+def _fits(boxes: Boxes, size: Size) -> Flags:
+    return (boxes[:, 2] - boxes[:, 0] <= size[0]) & (boxes[:, 3] - boxes[:, 1] <= size[1])
+
+
+def _survives(boxes: Boxes, left: int, top: int, size: Size) -> Flags:
+    inside = geometry.clip(boxes - np.array([left, top, left, top], np.float32), size)
+    return (2 * geometry.areas(inside) > geometry.areas(boxes)) & _fits(boxes, size)
+
+
+def _visible_parts(boxes: Boxes, size: Size) -> Boxes:
+    if not len(boxes):
+        return boxes
+    clipped = geometry.clip(boxes, size)
+    return clipped[geometry.has_area(clipped)]

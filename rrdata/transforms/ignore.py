@@ -1,0 +1,29 @@
+"""Hiding the regions whose objects were not labelled."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rrdata import boxes as geometry
+from rrdata.canvas import Fill
+from rrdata.sample import Sample
+from rrdata.transforms.base import Transform
+
+
+def mask_ignored(sample: Sample) -> Sample:
+    if not len(sample.ignored):
+        return sample
+    masked = sample.edited(
+        canvas=sample.canvas.with_layer(Fill(sample.ignored)), roadmap=sample.roadmap.without(sample.ignored)
+    )
+    # The slack keeps "exactly half" on one side whatever rounding an earlier scaling left.
+    hidden = geometry.covered_areas(sample.boxes, sample.ignored) >= 0.4999 * geometry.areas(sample.boxes)
+    return masked.select(~hidden) if hidden.any() else masked
+
+
+@dataclass(frozen=True)
+class MaskIgnore(Transform):
+    """Paint ignored regions with the mean colour, take them off the road, and drop objects half inside."""
+
+    def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
+        return mask_ignored(sample)
