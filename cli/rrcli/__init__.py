@@ -1,0 +1,1 @@
+"""The rrdata and rrtrain commands: they parse, call the library and print."""

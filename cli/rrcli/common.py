@@ -1,0 +1,50 @@
+"""Options and error reporting that both commands share."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rrdata.errors import InputError
+
+PATH = click.Path(path_type=Path)
+
+data_or_demo = click.argument("data", type=PATH, required=False)
+roadmaps_option = click.option(
+    "--roadmaps", type=PATH, metavar="DIR", help="Your own road maps, named like the images."
+)
+
+
+class Commands(click.Group):
+    """Reports a user's mistake, or a file that cannot be used, in one line."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            try:
+                return super().invoke(ctx)
+            except InputError as error:
+                raise click.ClickException(str(error)) from error
+            except BrokenPipeError:
+                raise  # click ends quietly on this one
+            except OSError as error:
+                where = f"{error.filename}: " if error.filename else ""
+                raise click.ClickException(f"{where}{error.strerror or error}") from error
+
+
+def command_group(function: Any) -> click.Group:
+    versioned = click.version_option(package_name="rrnet-toolkit")(function)
+    return click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})(versioned)
+
+
+def dataset_root(data: Path | None) -> Path:
+    if data is not None:
+        return data
+    from rrdata.demo.dataset import cached_demo
+
+    return cached_demo()
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"Warning: {message}", err=True)

@@ -1,0 +1,52 @@
+"""Pictures of boxes, road maps and heatmaps. Each function returns a new RGB image."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from rrdata.arrays import Boxes, Flags, Floats, Ints, Pixels
+
+Colour = tuple[int, int, int]
+PASTE_COLOUR: Colour = (255, 40, 200)
+IGNORED_COLOUR: Colour = (235, 235, 235)
+_ROAD_COLOUR: Colour = (0, 220, 200)
+# No magenta, which marks pastes.
+_CLASS_COLOURS: tuple[Colour, ...] = (
+    (255, 214, 10),
+    (255, 140, 40),
+    (90, 230, 90),
+    (70, 160, 255),
+    (120, 230, 240),
+    (170, 140, 255),
+    (200, 240, 90),
+    (0, 190, 150),
+    (255, 95, 80),
+    (255, 205, 170),
+)
+
+
+def class_colours(labels: Ints) -> list[Colour]:
+    return [_CLASS_COLOURS[label % len(_CLASS_COLOURS)] for label in labels.tolist()]
+
+
+def draw_boxes(image: Pixels, boxes: Boxes, colours: Sequence[Colour], thickness: int = 1) -> Pixels:
+    """Outlines just outside the boxes, so that they hide nothing of a tiny object."""
+    drawn = image.copy()
+    for (left, top, right, bottom), colour in zip(boxes.round().astype(int).tolist(), colours, strict=True):
+        for out in range(thickness):
+            cv2.rectangle(drawn, (left - out - 1, top - out - 1), (right + out, bottom + out), colour)
+    return drawn
+
+
+def draw_road(image: Pixels, road: Flags) -> Pixels:
+    tint = np.column_stack([0.6 * np.eye(3), 0.4 * np.array(_ROAD_COLOUR)])
+    return cv2.copyTo(cv2.transform(image, tint), road.view(np.uint8), image.copy())
+
+
+def draw_heatmap(image: Pixels, heatmap: Floats) -> Pixels:
+    """A (classes, rows, columns) heatmap in the classes' colours, over the dimmed image."""
+    colours = np.array(class_colours(np.arange(len(heatmap))))
+    glow = (colours[heatmap.argmax(axis=0)] * heatmap.max(axis=0)[..., None]).astype(np.uint8)
+    glow = cv2.resize(glow, (image.shape[1], image.shape[0]), interpolation=cv2.INTER_NEAREST)
+    return cv2.addWeighted(image, 0.25, glow, 1, 0)

@@ -1,0 +1,1 @@
+"""A page and a contact sheet that show what training gets."""
