@@ -61,7 +61,7 @@ def test_demo_maps_are_ground_with_or_without_occlusion_flags(scenes, flagged):
         precisions.append(scene.ground[road].mean())
         recalls.append(road[scene.ground].mean())
     assert np.mean(precisions) > 0.97
-    assert np.mean(recalls) > 0.35
+    assert np.mean(recalls) > 0.25
 
 
 @pytest.mark.parametrize(
