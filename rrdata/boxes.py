@@ -13,6 +13,10 @@ def to_xywh(boxes: Boxes) -> Floats:
     return np.concatenate([boxes[:, :2], sizes(boxes)], axis=1)
 
 
+def scaled_size(size: Size, factor: float) -> Size:
+    return max(round(size[0] * factor), 1), max(round(size[1] * factor), 1)
+
+
 def sizes(boxes: Boxes) -> Floats:
     """(N, 2) widths and heights."""
     return boxes[:, 2:] - boxes[:, :2]

@@ -14,7 +14,7 @@ from rrdata.arrays import Floats, Size
 from rrdata.canvas import Canvas
 from rrdata.errors import InputError
 from rrdata.formats import visdrone
-from rrdata.formats.layout import Split, find_folder, find_split, list_files
+from rrdata.formats.layout import Split, find_folder, find_split, find_splits, list_files
 from rrdata.formats.table import Table
 from rrdata.objects import Annotations
 from rrdata.photo import IMAGE_SUFFIXES, Photo
@@ -26,7 +26,8 @@ from rrdata.sample import Sample
 class Dataset(Sequence[Sample]):
     """Samples in the order of their names. Files are read when a sample is asked for, pixels later still."""
 
-    classes = visdrone.CLASSES
+    format = "visdrone"
+    classes: tuple[str, ...] = visdrone.CLASSES
 
     def __init__(self, split: Split) -> None:
         self.split = split
@@ -93,6 +94,10 @@ class Dataset(Sequence[Sample]):
     def image_path(self, index: int) -> Path:
         return self.split.images / self._images[self.names[index]]
 
+    def names_by_id(self) -> dict[int, str]:
+        """The image that each whole-number id in a COCO results file means."""
+        return {int(name): name for name in self.names if name.isdecimal()}
+
     def annotations(self, index: int, size: Size) -> Annotations:
         """The usable labels of an image of this size."""
         return visdrone.usable_annotations(self._table(index), size)
@@ -120,6 +125,10 @@ class Dataset(Sequence[Sample]):
                 "theirs are estimated",
                 stacklevel=4,
             )
+
+
+def split_names(root: str | PathLike[str]) -> list[str]:
+    return list(find_splits(Path(root).expanduser().absolute()))
 
 
 def open_dataset(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from PIL import Image, ImageDraw
 
 from rrdata.arrays import Boxes, Flags, Floats, Ints, Pixels
 
@@ -37,6 +38,17 @@ def draw_boxes(image: Pixels, boxes: Boxes, colours: Sequence[Colour], thickness
         for out in range(thickness):
             cv2.rectangle(drawn, (left - out - 1, top - out - 1), (right + out, bottom + out), colour)
     return drawn
+
+
+def draw_legend(image: Pixels, labels: Ints, classes: Sequence[str]) -> Pixels:
+    """The number of each class, in its colour, in the top left corner."""
+    picture = Image.fromarray(image)
+    pen, height = ImageDraw.Draw(picture), max(max(picture.size) // 80, 11)
+    present, counts = np.unique(labels, return_counts=True)
+    for line, (label, count, colour) in enumerate(zip(present, counts, class_colours(present), strict=True)):
+        place, text = (height / 2, height * (0.5 + 1.2 * line)), f"{count} {classes[label]}"
+        pen.text(place, text, colour, font_size=height, stroke_width=height // 8, stroke_fill="black")
+    return np.array(picture)
 
 
 def draw_road(image: Pixels, road: Flags) -> Pixels:

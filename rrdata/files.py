@@ -1,5 +1,6 @@
 """Writing files and folders so that a reader finds all of one or none of it."""
 
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -24,9 +25,19 @@ def atomic(path: Path) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
-    with atomic(path) as partial:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+def write_atomically(path: Path, content: bytes | memoryview | str, durable: bool = False) -> None:
+    """With `durable`, the content is on the disk before it replaces the old, so a power cut spares one."""
+    with atomic(path) as partial, partial.open("wb") as file:
+        file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def remove_partials(folder: Path) -> None:
+    """Delete what a killed writer left. Only for a folder that no other process writes to."""
+    for partial in folder.glob(".*.partial"):
+        partial.unlink()
 
 
 def require_unused(folder: Path) -> None:

@@ -70,6 +70,14 @@ class Loader:
             for start in range(seen, seen + count * stride, stride)
         )
 
+    def close(self) -> None:
+        """End the workers now, and not when the loader is collected. Using it again starts new ones."""
+        # torch has no public call for this.
+        workers: Any = self._loader._iterator
+        self._loader._iterator = None
+        if workers is not None:
+            workers._shutdown_workers()
+
     def _load(self, orders: Iterable[Places]) -> Iterator[Batch]:
         self._orders.pending = orders
         for batch in self._loader:

@@ -28,12 +28,12 @@ class Settings(BaseModel):
 
 
 class RecipeSettings(Settings):
-    crop: int = Field(512, ge=64, le=4096, multiple_of=32)
+    crop: int = Field(default=512, ge=64, le=4096, multiple_of=32)
     scales: Scales = PAPER_SCALES
     working_scale: Scale | Literal["auto"] = "auto"  # multiplies every scale, in training and testing
     fillduck: Literal["default", "paper", "off"] = "default"
     classes: tuple[str | int, ...] | None = None
-    density: float = Field(PAPER_DENSITY, ge=0, le=MAX_DENSITY)
+    density: float = Field(default=PAPER_DENSITY, ge=0, le=MAX_DENSITY)
 
     @property
     def scale(self) -> float:

@@ -14,6 +14,11 @@ data_or_demo = click.argument("data", type=PATH, required=False)
 roadmaps_option = click.option(
     "--roadmaps", type=PATH, metavar="DIR", help="Your own road maps, named like the images."
 )
+config_option = click.option("--config", type=PATH, metavar="FILE", help="A training config in TOML.")
+set_option = click.option(
+    "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change one setting; repeatable."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
 
 
 class Commands(click.Group):

@@ -44,7 +44,7 @@ _HEADER_POSITIONS = {
 
 def read_annotation_table(path: Path) -> Table:
     """Eight columns of every row as written, which is what scoring needs."""
-    table = _read_rows(path)
+    table = checked_rows(read_table(path))
     scores, categories = table.values[:, SCORE], table.values[:, CATEGORY]
     table.require(
         (scores == 0) | (scores == 1),
@@ -57,13 +57,8 @@ def read_annotation_table(path: Path) -> Table:
     return table
 
 
-def read_result_rows(path: Path) -> Floats:
-    """(N, 6) float64: left, top, width, height, confidence, category."""
-    return _read_rows(path).values[:, : CATEGORY + 1]
-
-
 def result_rows(boxes: Boxes, scores: Floats, labels: Ints) -> Floats:
-    """Detections as `read_result_rows` would return them after `format_results`."""
+    """(N, 6) left, top, width, height, confidence and category, rounded as a result file holds them."""
     xywh = geometry.to_xywh(boxes.astype(np.float64))
     return np.column_stack([xywh.round(2), scores.astype(np.float64).round(5), labels + 1])
 
@@ -104,19 +99,18 @@ def usable_annotations(table: Table, size: Size) -> Annotations:
         others=boxes[usable & ~is_region & ~is_object],
         dropped=[
             FileError(table.path, table.lines[row], REPEATED_ROW if filled[row] else EMPTY_ROW)
-            for row in (~usable).nonzero()[0]
+            for row in (~usable).nonzero()[0].tolist()
         ],
     )
 
 
-def _read_rows(path: Path) -> Table:
-    """A checked table, widened to eight columns."""
-    table = read_table(path)
+def checked_rows(table: Table) -> Table:
+    """Annotation or result rows, widened to eight columns."""
     _check_header(table)
     count, columns = table.values.shape
     if count and not 6 <= columns <= 8:
         guess = {5: " (YOLO labels have 5)", 10: " (video annotations have 10)"}.get(columns, "")
-        raise FileError(path, table.lines[0], f"{columns} columns{guess}; expected {_COLUMNS}")
+        raise FileError(table.path, table.lines[0], f"{columns} columns{guess}; expected {_COLUMNS}")
     if columns < 8:
         table = table._replace(values=np.pad(table.values, ((0, 0), (0, 8 - columns))))
     categories = table.values[:, CATEGORY]

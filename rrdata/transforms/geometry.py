@@ -21,8 +21,7 @@ def resize(sample: Sample, size: Size) -> Sample:
 
 
 def rescale(sample: Sample, factor: float) -> Sample:
-    width, height = sample.size
-    return resize(sample, (max(round(width * factor), 1), max(round(height * factor), 1)))
+    return resize(sample, geometry.scaled_size(sample.size, factor))
 
 
 def fit_within(sample: Sample, size: Size) -> Sample:

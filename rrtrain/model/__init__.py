@@ -1,0 +1,1 @@
+"""RRNet: a dense first stage, proposals, and re-regression."""

@@ -1,0 +1,76 @@
+"""The heads of both stages. All return float32, whatever precision they compute in."""
+
+import torch
+from torch import Tensor, nn
+from torchvision.ops import roi_align
+
+from rrtrain.config import ModelSettings
+from rrtrain.model.layers import conv_bn
+
+
+class DenseHeads(nn.Module):
+    """Heatmap logits, and sizes in cells or their logarithms, at every cell."""
+
+    def __init__(self, channels: int, classes: int, settings: ModelSettings) -> None:
+        super().__init__()
+        width, strip = settings.width, settings.strip
+        self.heatmap_hidden = nn.Conv2d(channels, width, 3, padding=1)
+        self.heatmap = nn.Conv2d(width, classes, 1)
+        self.size_hidden = nn.Conv2d(channels, width, 3, padding=1)
+        self.width = nn.Conv2d(width, 1, (1, strip), padding="same")
+        self.height = nn.Conv2d(width, 1, (strip, 1), padding="same")
+        nn.init.constant_(self.heatmap.get_parameter("bias"), settings.heatmap_bias)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        logits = self.heatmap(self.heatmap_hidden(features).relu_())
+        hidden = self.size_hidden(features).relu_()
+        return logits.float(), torch.cat([self.width(hidden), self.height(hidden)], dim=1).float()
+
+
+class OffsetHead(nn.Module):
+    """The paper's 3x3 and 1x1 convolutions, evaluated only at the cells that are asked for."""
+
+    def __init__(self, channels: int, width: int) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(9 * channels, width)  # inputs ordered by row, column, channel
+        self.offset = nn.Linear(width, 2)
+
+    def forward(self, features: Tensor, cells: Tensor) -> Tensor:
+        """(B, N, 2) at the (B, N) flat cell indices."""
+        batch, channels, height, width = features.shape
+        steps = torch.arange(-1, 2, device=cells.device)
+        rows, columns = (
+            (cells // width)[..., None, None] + steps[:, None],
+            (cells % width)[..., None, None] + steps,
+        )
+        inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
+        images = torch.arange(batch, device=cells.device).view(-1, 1, 1, 1)
+        flat = ((images * height + rows) * width + columns) * inside
+        around = features.permute(0, 2, 3, 1).reshape(-1, channels).index_select(0, flat.flatten())
+        around = (around * inside.reshape(-1, 1)).view(*cells.shape, 9 * channels)
+        return self.offset(self.hidden(around).relu_()).float()
+
+
+class ReRegression(nn.Module):
+    """Stage 2: a 3x3 RoIAlign, a bottleneck, and four deltas for each proposal."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        narrow = max(channels // 4, 32)
+        self.bottleneck = nn.Sequential(
+            conv_bn(channels, narrow, 1), conv_bn(narrow, narrow, 3), conv_bn(narrow, channels, 1, relu=False)
+        )
+        self.deltas = nn.Conv2d(channels, 4, 1)
+        # Until it is trained, this stage leaves boxes as they are.
+        for parameter in self.deltas.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, features: Tensor, boxes: Tensor) -> Tensor:
+        """(B, K, 4) deltas for (B, K, 4) xyxy boxes in cells."""
+        images = torch.arange(len(boxes), device=boxes.device).view(-1, 1, 1).expand(-1, boxes.shape[1], 1)
+        rois = torch.cat([images.float(), boxes], dim=2).flatten(0, 1)
+        pooled = roi_align(features.float(), rois, 3, aligned=False).contiguous(
+            memory_format=torch.channels_last
+        )
+        hidden = (self.bottleneck(pooled) + pooled).relu_().mean(dim=(2, 3), keepdim=True)
+        return self.deltas(hidden).float().view(boxes.shape)

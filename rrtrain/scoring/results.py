@@ -1,0 +1,80 @@
+"""Reading any detector's results: a folder of VisDrone or YOLO text files, or a COCO results file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rrdata.arrays import Floats
+from rrdata.dataset import Dataset
+from rrdata.errors import FileError, InputError
+from rrdata.formats import visdrone
+from rrdata.formats.layout import list_files
+from rrdata.formats.table import Table, read_table
+from rrdata.photo import read_size
+from rrtrain.scoring.coco_results import COCO_FILE, read_coco_results
+
+_NOTHING = np.zeros((0, 6))
+_NORMALISED = 1.5  # YOLO's numbers can pass 1 a little where a box leaves the image
+
+
+class Results(NamedTuple):
+    rows: Iterable[Floats]  # for each image: left, top, width, height, confidence, label + 1
+    missing: int  # images with no result, which have no detections
+    unmatched: int  # results for no image of the split, left out
+
+
+def read_results(path: Path, data: Dataset) -> Results:
+    if (path / COCO_FILE).is_file() and not list_files(path, {".txt"}):
+        path /= COCO_FILE
+    if path.is_file():
+        by_name = read_coco_results(path, data)
+        rows: Iterable[Floats] = (by_name.get(name, _NOTHING) for name in data.names)
+        return _counted(rows, list(by_name), path, data)
+    if not path.is_dir():
+        raise InputError(f"{path} does not exist")
+    files = list_files(path, {".txt"})
+    rows = (
+        _read_text(path / files[name], data, index) if name in files else _NOTHING
+        for index, name in enumerate(data.names)
+    )
+    return _counted(rows, list(files), path, data)
+
+
+def _counted(rows: Iterable[Floats], names: list[str], path: Path, data: Dataset) -> Results:
+    matched = len(set(names) & set(data.names))
+    if not matched:
+        found = f"it has {names[0]}" if names else "it has no results"
+        raise InputError(
+            f"nothing in {path} matches an image of the {data.split.name} split: "
+            f"expected names such as {data.names[0]}, but {found}"
+        )
+    return Results(rows, missing=len(data) - matched, unmatched=len(names) - matched)
+
+
+def _read_text(path: Path, data: Dataset, index: int) -> Floats:
+    table = read_table(path)
+    if not len(table.values):
+        return _NOTHING
+    if table.values.shape[1] in (5, 6) and (np.abs(table.values[:, 1:5]) <= _NORMALISED).all():
+        return _from_yolo(table, data, index)
+    if data.classes != visdrone.CLASSES:
+        raise FileError(
+            path, table.lines[0], "not YOLO rows; VisDrone's result format serves only its own classes"
+        )
+    return visdrone.checked_rows(table).values[:, :6]
+
+
+def _from_yolo(table: Table, data: Dataset, index: int) -> Floats:
+    values = table.values
+    if values.shape[1] == 5:
+        cause = "YOLO rows without confidences cannot be ranked; predict with save_conf=True"
+        raise FileError(table.path, table.lines[0], cause)
+    table.require(
+        np.isin(values[:, 0], range(len(data.classes))), f"class {{0}} is not one of the {len(data.classes)}"
+    )
+    table.require(values[:, 3:5] >= 0, "the size {3} x {4} is negative")
+    size = read_size(data.image_path(index))
+    corners, sizes = (values[:, 1:3] - values[:, 3:5] / 2) * size, values[:, 3:5] * size
+    return np.column_stack([corners, sizes, values[:, 5], values[:, 0] + 1])

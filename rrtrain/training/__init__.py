@@ -1,0 +1,1 @@
+"""Training: planning a run, and the loop that each rank follows."""

@@ -1,0 +1,40 @@
+"""Telling the user what to change when the machine runs out of something."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from rrdata.errors import InputError
+from rrtrain.training.job import Job
+
+_RESUME = "The last checkpoint, if there is one, is whole, and the run resumes from it"
+
+
+@contextmanager
+def explained(job: Job) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        advice = "Free some space, or keep fewer checkpoints with --set run.keep=0"
+        raise InputError(
+            f"the disk is full: {error.strerror} in {job.folder.path}. {advice}. {_RESUME}"
+        ) from error
+    except (MemoryError, RuntimeError) as error:
+        # Only CUDA's failures have a class of their own; torch gives the others as RuntimeError.
+        text = str(error)
+        if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in text:
+            smaller = job.batching.device_batch // 2
+            advice = (
+                f"--set train.device_batch={smaller}"
+                if smaller
+                else "a smaller recipe.crop or preset, in a new run"
+            )
+            raise InputError(f"out of memory. Use {advice}. {_RESUME}") from error
+        if "shared memory" in text or ("DataLoader worker" in text and "(pid" in text):
+            advice = "If memory ran out, lower run.workers, or give a container more --shm-size"
+            raise InputError(f"a loader worker died: {text.splitlines()[0]} {advice}. {_RESUME}") from error
+        raise

@@ -1,0 +1,88 @@
+"""A run's folder: who may write to it, and its checkpoints and scores."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from filelock import FileLock, Timeout
+
+from rrdata.errors import InputError
+from rrdata.files import remove_partials, write_atomically
+from rrtrain.checkpoint import BEST, LAST, Checkpoint, from_content, read_tensors
+from rrtrain.config import Config
+
+_LOCK, _CONFIG, _SCORES = ".rrtrain-lock", "config.toml", "scores.json"
+_SCORES_VERSION = 1
+_LOCK_WAIT_SECONDS = 7  # a killed run's loader workers can hold its lock for five
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Hold the run for this process. A folder with anything but a run in it is refused."""
+        if self.path.exists():
+            names = {child.name for child in self.path.iterdir()}
+            if names - {_LOCK} and not self._holds_a_run():
+                raise InputError(f"{self.path} is not empty and holds no run to resume; choose another --out")
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path / _LOCK)
+        try:
+            lock.acquire(timeout=_LOCK_WAIT_SECONDS)
+        except Timeout as error:
+            raise InputError(
+                f"another process is training in {self.path}; stop it or choose another --out"
+            ) from error
+        try:
+            remove_partials(self.path)
+            yield
+        finally:
+            lock.release()
+
+    def last(self) -> Checkpoint | None:
+        path = self.path / LAST
+        return from_content(read_tensors(path), path) if path.is_file() else None
+
+    def write_config(self, config: Config) -> None:
+        write_atomically(self.path / _CONFIG, _STAMP + tomli_w.dumps(config.plain()))
+
+    def save(self, checkpoint: Checkpoint, periodic: bool) -> None:
+        content = checkpoint.to_bytes()
+        write_atomically(self.path / LAST, content, durable=True)
+        keep = checkpoint.config.run.keep
+        if periodic and keep:
+            write_atomically(self.path / f"step-{checkpoint.step:08d}.pt", content, durable=True)
+            for old in sorted(self.path.glob(f"step-{'[0-9]' * 8}.pt"))[:-keep]:
+                old.unlink()
+
+    def scores(self) -> dict[str, Any] | None:
+        """The best validation's report and its "step", with "validated": the last step that was scored."""
+        path = self.path / _SCORES
+        return json.loads(path.read_bytes()) if path.is_file() else None
+
+    def record_validation(self, checkpoint: Checkpoint, report: dict[str, Any]) -> None:
+        best = self.scores()
+        if best is None or report["AP"] >= best["AP"]:
+            write_atomically(self.path / BEST, checkpoint.to_bytes(), durable=True)
+            best = {"version": _SCORES_VERSION, "step": checkpoint.step, **report}
+        content = json.dumps(best | {"validated": checkpoint.step}, indent=1)
+        write_atomically(self.path / _SCORES, content, durable=True)
+
+    def _holds_a_run(self) -> bool:
+        """Whether there is a checkpoint to resume, or only what a run writes before its first one."""
+        if (self.path / LAST).is_file():
+            return True
+        config = self.path / _CONFIG
+        started = config.is_file() and config.read_bytes().startswith(_STAMP.encode())
+        return started and not any(self.path.glob("*.pt"))
+
+
+_STAMP = (
+    "# The settings of this rrtrain run, written at each start. To change them, pass a copy as --config.\n"
+)

@@ -1,0 +1,112 @@
+"""Everything that is checked and decided before the ranks start."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rrdata.dataset import Dataset, open_dataset, split_names
+from rrdata.errors import InputError
+from rrdata.roads.prepare import prepare_roads
+from rrdata.stream import Stream
+from rrdata.survey import Survey, survey
+from rrdata.transforms.compose import Compose
+from rrtrain.config import Config
+from rrtrain.configure import updated
+from rrtrain.evaluation import Evaluation
+from rrtrain.training.batching import Batching, split_batch
+from rrtrain.training.folder import RunFolder
+from rrtrain.training.resuming import allowed_changes
+
+_PASTE_SAMPLES = 32
+
+
+@dataclass(frozen=True)
+class Job:
+    config: Config  # with the steps and the working scale filled in
+    steps: int
+    start: int
+    batching: Batching
+    train: Dataset
+    recipe: Compose
+    validation: Evaluation | None
+    folder: RunFolder
+    init: Path | None
+    facts: dict[str, Any]  # what a resumed run is compared on, besides its config
+    notes: list[str]  # for the user, and for the run's log
+
+    def finished_at(self, step: int) -> bool:
+        scores = self.folder.scores() or {}
+        return step == self.steps and (not self.validation or scores.get("validated") == self.steps)
+
+
+def plan_job(
+    config: Config, root: Path, roadmaps: Path | None, folder: RunFolder, init: Path | None, devices: int
+) -> Job:
+    train = open_dataset(root, "train", roadmaps=roadmaps)
+    train.require_labels("training")
+    found = survey(train)
+    found.require_sound()
+    if not len(found.labels):
+        raise InputError(f"the {train.split.name} split of {root} has no objects to learn from")
+    facts = {"devices": devices, "data path": str(root.absolute()), "training data": _identity(found)}
+    facts["road maps"] = "given" if train.split.roadmaps else "estimated"
+    notes = [
+        f"training on {len(train)} images with {len(found.labels)} objects of {len(train.classes)} classes"
+    ]
+    if found.dropped:
+        notes.append(f"empty or repeated rows dropped: {len(found.dropped)}; `rrdata check` lists them")
+
+    validation, facts["validation data"] = _validation(root)
+    if validation is None:
+        notes.append("there is no val split with objects, so nothing will be scored")
+
+    last = folder.last()
+    start, seen = (last.step, last.training["seen"]) if last and last.training else (0, 0)
+    batching, settings = split_batch(config.train, devices), config.train
+    by_epochs = start + math.ceil((settings.epochs * len(train) - seen) / batching.total)
+    steps = settings.steps or max(by_epochs, settings.min_steps, start)
+    working_scale = config.recipe.fitted(found).scale
+    config = updated(config, {"train.steps": steps, "recipe.working_scale": working_scale})
+    notes.append(
+        f"working scale {working_scale:g}; the median object is {found.typical_size:.0f} pixels across"
+    )
+    if last:
+        notes += allowed_changes(last, config, train.classes, facts, folder.path)
+        if steps < start:
+            raise InputError(
+                f"{folder.path} is already at step {start}; ask for more --steps or another --out"
+            )
+        notes.append(f"resuming from step {start}")
+
+    recipe = Compose([])
+    if start < steps:
+        if config.recipe.fillduck != "off":
+            prepare_roads(train)
+        recipe = config.recipe.build(donors=train)
+        notes.append(_pastes_per_image(train, recipe, config.seed))
+    return Job(config, steps, start, batching, train, recipe, validation, folder, init, facts, notes)
+
+
+def _validation(root: Path) -> tuple[Evaluation | None, str]:
+    if "val" not in split_names(root):
+        return None, "none"
+    data = open_dataset(root, "val")
+    found = survey(data)
+    evaluation = Evaluation.of(data, found)
+    return (evaluation, _identity(found)) if len(found.labels) else (None, "none")
+
+
+def _identity(found: Survey) -> str:
+    return (
+        f"{len(found.objects_per_image)} images, {len(found.labels)} objects, fingerprint {found.fingerprint}"
+    )
+
+
+def _pastes_per_image(train: Dataset, recipe: Compose, seed: int) -> str:
+    stream = Stream(train, seed)
+    traces = [list(recipe.trace(*stream.draw(0, position))) for position in range(_PASTE_SAMPLES)]
+    counts = np.array([[sample.pasted.sum() for _, sample in trace] for trace in traces]).mean(axis=0)
+    return f"pastes per image: {counts.max():.1f} objects, {counts[-1]:.1f} of them in the crop"

@@ -1,0 +1,129 @@
+"""The model with its optimiser and moving average: one step of learning, and the state to resume from."""
+
+import copy
+import math
+from collections.abc import Iterator
+from contextlib import nullcontext
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+from torch.optim.swa_utils import get_ema_multi_avg_fn
+
+from rrdata.batch import Batch
+from rrtrain import hardware
+from rrtrain.checkpoint import Weights
+from rrtrain.config import Config
+from rrtrain.losses import LOSSES, rrnet_losses
+from rrtrain.model.rrnet import Outputs, RRNet
+from rrtrain.ranks import Ranks
+from rrtrain.training import schedule
+from rrtrain.training.batching import Batching
+
+MEASURES = (*LOSSES, "loss", "overflows")
+
+
+class Taken(NamedTuple):
+    measures: Tensor  # in the order of MEASURES, on the device; "overflows" is 1 for non-finite gradients
+    lr: float
+    batch: Batch  # the last of the step
+    outputs: Outputs
+
+
+class Learner:
+    def __init__(self, model: RRNet, config: Config, batching: Batching, steps: int, ranks: Ranks) -> None:
+        self.config, self.batching, self.steps, self.ranks = config, batching, steps, ranks
+        device, on_gpu = ranks.device, ranks.device.type == "cuda"
+        self.precision = hardware.choose_precision(config.run.precision, device)
+        self.model = model.train().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        ranks.copy_from_leader(model.state_dict().values())
+        # Validation runs on this plain copy, so its ever-changing shapes never meet the compiler.
+        self._average = copy.deepcopy(model).eval().requires_grad_(False)
+
+        self.synced = config.train.sync_batch_norm and on_gpu and ranks.size > 1
+        if self.synced:
+            nn.SyncBatchNorm.convert_sync_batchnorm(model)
+        wanted = hardware.can_compile(device) if config.run.compile == "auto" else config.run.compile
+        self.compiled = wanted and not self.synced  # SyncBatchNorm breaks the graph
+        if self.compiled:
+            model.dense.compile(dynamic=False)
+        self._parallel = DistributedDataParallel(model, broadcast_buffers=False) if ranks.size > 1 else None
+
+        self._trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        self.optimizer = torch.optim.AdamW(
+            [
+                {
+                    "params": [p for p in self._trained if p.ndim > 1],
+                    "weight_decay": config.train.weight_decay,
+                },
+                {"params": [p for p in self._trained if p.ndim <= 1], "weight_decay": 0},
+            ],
+            fused=True,
+        )
+        self.scaler = torch.amp.GradScaler(device.type, enabled=self.precision == "fp16")
+        self._loss_weights = torch.tensor(
+            [[1, config.train.size_weight, 1, on] for on in (0, 1)], device=device
+        )
+        self._live, self._averaged = (
+            [tensor for tensor in each.state_dict().values() if tensor.is_floating_point()]
+            for each in (model, self._average)
+        )
+
+    def step(self, step: int, batches: Iterator[Batch]) -> Taken:
+        """Take the step numbered from 0. Nothing here waits for the device, except NMS."""
+        settings, parts = self.config.train, self.batching.accumulation
+        lr = self.batching.lr * schedule.rate_factor(settings, step, self.steps)
+        for group in self.optimizer.param_groups:
+            group["lr"] = lr
+        # Stage 2 always runs, at first with weight 0, so that every rank has every gradient on every step.
+        weights = self._loss_weights[int(schedule.refines(settings, step, self.steps))]
+        losses = torch.zeros_like(weights)
+        for part in range(parts):
+            batch = next(batches)
+            with self._parallel.no_sync() if self._parallel and part < parts - 1 else nullcontext():
+                with hardware.autocast(self.ranks.device, self.precision):
+                    outputs = (self._parallel or self.model)(batch.images, batch.indices)
+                own = rrnet_losses(outputs, batch, self.model.log_sizes, settings.refine_beta) / parts
+                self.scaler.scale((own * weights).sum()).backward()
+            losses += own.detach()
+
+        self.scaler.unscale_(self.optimizer)
+        norm = nn.utils.get_total_norm([p.grad for p in self._trained if p.grad is not None])
+        if settings.max_grad_norm:
+            nn.utils.clip_grads_with_norm_(self._trained, settings.max_grad_norm, norm)
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        self.optimizer.zero_grad()
+        if settings.ema:
+            get_ema_multi_avg_fn(schedule.average_decay(settings, step))(self._averaged, self._live, None)
+        summary = torch.stack([(losses * weights).sum(), (~norm.isfinite()).float()])
+        return Taken(torch.cat([losses, summary]), lr, batch, outputs)
+
+    def is_finite(self) -> bool:
+        return math.isfinite(nn.utils.get_total_norm(self._live))
+
+    def inference_model(self) -> RRNet:
+        """The moving average, or else the current weights, the same on every rank. All ranks must call it."""
+        if not self.config.train.ema:
+            self._average.load_state_dict(self.model.state_dict())
+        self.ranks.copy_from_leader(self._average.buffers())
+        return self._average
+
+    def state(self) -> tuple[Weights, dict[str, Any]]:
+        """The inference weights and the training state. Without an average they share their tensors."""
+        live = self.model.state_dict()
+        training = {
+            "model": live,
+            "optimizer": self.optimizer.state_dict(),
+            "scaler": self.scaler.state_dict(),
+        }
+        return self._average.state_dict() if self.config.train.ema else live, training
+
+    def restore(self, weights: Weights, training: dict[str, Any]) -> None:
+        self._average.load_state_dict(weights)
+        self.model.load_state_dict(training["model"])
+        # A copy, or the optimiser would go on using the mapped file.
+        self.optimizer.load_state_dict(copy.deepcopy(training["optimizer"]))
+        if training["scaler"]:
+            self.scaler.load_state_dict(training["scaler"])

@@ -1,0 +1,213 @@
+"""The training loop that every rank follows."""
+
+import itertools
+import time
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from rrdata.batch import Batch
+from rrdata.errors import InputError
+from rrdata.loader import Loader, make_loader
+from rrdata.progress import usable_cores
+from rrtrain import hardware, signals
+from rrtrain.checkpoint import Checkpoint
+from rrtrain.detector import Detector
+from rrtrain.importing import initialise
+from rrtrain.model.rrnet import RRNet
+from rrtrain.ranks import Ranks
+from rrtrain.training.failures import explained
+from rrtrain.training.job import Job
+from rrtrain.training.journal import Journal
+from rrtrain.training.learner import MEASURES, Learner
+
+_GPU_AGREE_EVERY = 10  # agreeing makes the host wait for the GPU; on a CPU it is free
+_MAX_WORKERS = 12
+
+
+def train(job: Job, ranks: Ranks) -> int:
+    """Train until the last step or a stop signal, and return the step that was saved."""
+    stops: list[int] = []
+    with signals.handled_by(stops.append), explained(job):
+        if len(set(ranks.gather((job.start, job.config, job.facts["training data"])))) > 1:
+            raise InputError(
+                "the ranks disagree on the settings, the data or the step; all nodes must share --out"
+            )
+        run = _Run(job, ranks, stops)
+        try:
+            run.loop()
+        finally:
+            run.close()
+    return run.step
+
+
+class _Run:
+    def __init__(self, job: Job, ranks: Ranks, stops: list[int]) -> None:
+        self.job, self.ranks, self.stops = job, ranks, stops
+        self.step, self.seen = job.start, 0
+        notes = list(job.notes)
+        self.learner = self._make_learner(notes)
+        self.loader = _make_loader(job, ranks)
+        self.sums, self.summed_from = torch.zeros(len(MEASURES), device=ranks.device), self.step
+        self.summed_since = time.monotonic()
+        self.journal = None
+        if ranks.leads:
+            job.folder.write_config(job.config)
+            self.journal = Journal(job.folder.path, job.start, job.steps)
+        for note in [*notes, *_setup_notes(job, ranks, self.learner)]:
+            self._note(note)
+
+    def loop(self) -> None:
+        job, settings = self.job, self.job.config.run
+        agree_every = _GPU_AGREE_EVERY if self.ranks.device.type == "cuda" else 1
+        if self.step and (job.folder.scores() or {}).get("validated", 0) < self.step:
+            self._validate_if_due()  # the run was stopped between saving and validating
+        batches = self._batches()
+        while self.step < job.steps:
+            torch.backends.cudnn.benchmark = True
+            # Dropout and the like depend on the step alone, so that resuming repeats them.
+            torch.manual_seed(
+                int(
+                    np.random.SeedSequence([job.config.seed, self.step, self.ranks.rank]).generate_state(1)[0]
+                )
+            )
+            taken = self.learner.step(self.step, batches)
+            self.step, self.seen = self.step + 1, self.seen + job.batching.total
+            self.sums += taken.measures
+            if self.journal:
+                self.journal.advance(self.step)
+
+            saving = self._due(settings.save_every) or self._due(settings.validate_every)
+            logging = self._due(settings.log_every)
+            if not (saving or logging or self._due(agree_every)):
+                continue
+            stopping = self.ranks.any(bool(self.stops))
+            means = self._finite_means()
+            if logging or stopping:
+                self._log(means, taken.lr)
+            if self.journal and self._due(settings.picture_every):
+                self.journal.pictures(self.step, taken)
+            if saving or stopping:
+                self._save()
+            if stopping or not self._validate_if_due():
+                return
+
+    def close(self) -> None:
+        self.loader.close()
+        if self.journal:
+            self.journal.close()
+
+    def _make_learner(self, notes: list[str]) -> Learner:
+        job, config = self.job, self.job.config
+        last = job.folder.last()
+        torch.manual_seed(config.seed)
+        download = config.model.pretrained and last is None and job.init is None
+        model = RRNet(
+            len(job.train.classes), config.model.model_copy(update={"pretrained": download}), config.proposals
+        )
+        if last is None and job.init:
+            notes.append(initialise(model, job.train.classes, job.init))
+        learner = Learner(model, config, job.batching, job.steps, self.ranks)
+        if last and last.training:
+            learner.restore(last.weights, last.training)
+            self.seen = last.training["seen"]
+        return learner
+
+    def _batches(self) -> Iterator[Batch]:
+        batches = self.loader.steps((self.job.steps - self.step) * self.job.batching.accumulation, self.seen)
+        # The workers start here. They must outlive a signal to the whole group, to feed the last step.
+        with signals.held_back():
+            first = list(itertools.islice(batches, 1))
+        return hardware.prefetched(itertools.chain(first, batches), self.ranks.device)
+
+    def _due(self, every: int) -> bool:
+        return self.step % every == 0 or self.step == self.job.steps
+
+    def _finite_means(self) -> dict[str, float]:
+        """The measures since the last log line, over all ranks, which therefore all stop together."""
+        sums = dict(zip(MEASURES, self.ranks.mean(self.sums).tolist(), strict=True))
+        # fp16 training finds its loss scale by overflowing, and skips those steps.
+        overflowed = sums["overflows"] and not self.learner.scaler.is_enabled()
+        if overflowed or not np.isfinite(sums["loss"]):
+            raise self._diverged("the loss or its gradient")
+        return {name: total / (self.step - self.summed_from) for name, total in sums.items()}
+
+    def _diverged(self, what: str) -> InputError:
+        precision = "" if self.learner.precision == "fp32" else ", or run.precision=fp32"
+        return InputError(
+            f"{what} became non-finite by step {self.step}; nothing was saved from it. Run again with a "
+            f"lower rate, such as --set train.lr={self.job.config.train.lr / 4:g}{precision}"
+        )
+
+    def _log(self, means: dict[str, float], lr: float) -> None:
+        steps, now = self.step - self.summed_from, time.monotonic()
+        if skipped := round(means.pop("overflows") * steps):
+            self._note(
+                f"fp16 gradients overflowed, so {skipped} of the {steps} steps up to {self.step} were skipped"
+            )
+        if self.journal:
+            speed = steps * self.job.batching.total / max(now - self.summed_since, 1e-9)
+            self.journal.losses(self.step, means | {"lr": lr, "images_per_second": speed})
+        self.sums.zero_()
+        self.summed_from, self.summed_since = self.step, now
+
+    def _save(self) -> None:
+        if self.ranks.any(not self.learner.is_finite()):
+            raise self._diverged("a weight")
+        if self.ranks.leads:
+            job, (weights, training) = self.job, self.learner.state()
+            training |= {"seen": self.seen, "facts": job.facts}
+            checkpoint = Checkpoint(job.config, job.train.classes, self.step, weights, training)
+            job.folder.save(checkpoint, periodic=self.step % job.config.run.save_every == 0)
+
+    def _validate_if_due(self) -> bool:
+        """False if a stop signal cut the validation short."""
+        job = self.job
+        if job.validation is None or not self._due(job.config.run.validate_every):
+            return True
+        torch.backends.cudnn.benchmark = False  # photos come in many sizes
+        detector = Detector(self.learner.inference_model(), job.train.classes, job.config, self.ranks.device)
+        rows = job.validation.detect(detector, self.ranks, stopped=lambda: bool(self.stops))
+        if rows is not None and self.journal:
+            report = job.validation.report(rows)
+            best = Checkpoint(job.config, job.train.classes, self.step, detector.model.state_dict())
+            job.folder.record_validation(best, report)
+            self.journal.validation(self.step, report)
+        return rows is not None
+
+    def _note(self, text: str) -> None:
+        if self.journal:
+            self.journal.note(self.step, text)
+
+
+def _make_loader(job: Job, ranks: Ranks) -> Loader:
+    workers = job.config.run.workers
+    if workers is None:  # on a CPU the network needs every core, and loading is a small part of a step
+        free_cores = usable_cores() // ranks.local_size - 1
+        workers = min(max(free_cores, 1), _MAX_WORKERS) if ranks.device.type == "cuda" else 0
+    return make_loader(
+        job.train,
+        job.recipe,
+        job.batching.device_batch,
+        workers,
+        job.config.seed,
+        rank=ranks.rank,
+        world_size=ranks.size,
+    )
+
+
+def _setup_notes(job: Job, ranks: Ranks, learner: Learner) -> Iterator[str]:
+    config, batching = job.config, job.batching
+    extras = [learner.precision, *["compiled"] * learner.compiled, *["SyncBatchNorm"] * learner.synced]
+    yield f"preset {config.preset} ({config.model.backbone}) for {job.steps} steps, into {job.folder.path}"
+    yield f"device: {ranks.size} x {hardware.describe(ranks.device)}; precision: {', '.join(extras)}"
+    yield (
+        f"global batch {batching.total} (devices {batching.devices}, images a device {batching.device_batch}, "
+        f"accumulation {batching.accumulation}); learning rate {batching.lr:.3g}"
+    )
+    if config.train.batch not in (None, batching.total):
+        yield (
+            f"a batch of {config.train.batch} does not spread over {batching.devices} devices, so it "
+            f"grew to {batching.total}, the rate from {config.train.lr:g} to {batching.lr:.3g}"
+        )

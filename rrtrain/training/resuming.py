@@ -1,0 +1,35 @@
+"""What may and may not differ when a run is resumed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rrdata.errors import InputError
+from rrtrain.checkpoint import Checkpoint
+from rrtrain.config import Config
+from rrtrain.configure import flatten
+
+_MAY_CHANGE = ("run.", "train.steps", "train.epochs", "train.min_steps", "train.lr", "train.device_batch")
+
+
+def allowed_changes(
+    last: Checkpoint, config: Config, classes: Sequence[str], facts: dict[str, Any], out: Path
+) -> list[str]:
+    """A line for each allowed difference from the run's last checkpoint. Any other is refused."""
+    if last.training is None:
+        raise InputError(
+            f"the last checkpoint in {out} has weights only; start a new run from it with --init"
+        )
+    before = flatten(last.config.model_dump()) | last.training["facts"] | {"classes": tuple(last.classes)}
+    now = flatten(config.model_dump()) | facts | {"classes": tuple(classes)}
+    changes = {key: f"{key}: {before.get(key)} -> {now[key]}" for key in now if before.get(key) != now[key]}
+    refused = [
+        line for key, line in changes.items() if not key.startswith((*_MAY_CHANGE, "devices", "data path"))
+    ]
+    if refused:
+        raise InputError(
+            f"{out} holds a run that differs from this one:\n  "
+            + "\n  ".join(refused)
+            + "\nRepeat its settings to resume it, or choose another --out"
+        )
+    return [f"changed {line}" for line in changes.values()]
