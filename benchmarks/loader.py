@@ -20,6 +20,7 @@ def main(root: str, split: str | None, rounds: int) -> None:
     data = rrdata.open_dataset(root, split)
     paths = [str(data.image_path(index)) for index in range(len(data))]
     recipes = {
+        "train_recipe(donors=data)": rrdata.train_recipe(donors=data),
         "train_recipe()": rrdata.train_recipe(),
         "with FillDuck.paper()": rrdata.train_recipe(fillduck=rrdata.FillDuck.paper()),
         "with no pasting": rrdata.train_recipe(fillduck=False),

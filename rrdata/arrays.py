@@ -12,3 +12,4 @@ Flags = NDArray[np.bool_]
 Boxes = Floats  # (N, 4) x1, y1, x2, y2; pixel i covers [i, i + 1)
 Rect = tuple[float, float, float, float]  # one such box
 Size = tuple[int, int]  # width, height
+Colour = tuple[int, int, int]  # red, green, blue

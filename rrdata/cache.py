@@ -12,7 +12,7 @@ import platformdirs
 
 from rrdata.files import write_atomically
 
-Section = Literal["roads", "demo"]
+Section = Literal["roads", "banks", "demo"]
 
 
 def cache_folder() -> Path:
@@ -41,15 +41,30 @@ def remember(section: Section, key: str, make: Callable[[], bytes]) -> bytes:
     if path.is_file() and (content := path.read_bytes()):  # a power cut can leave an empty file
         return content
     content = make()
+    _store(path, content, durable=False)
+    return content
+
+
+def locate(section: Section, key: str, make: Callable[[], bytes]) -> Path | bytes:
+    """The file of a large entry, or its content if that cannot be stored."""
+    path = section_folder(section) / key
+    if path.is_file():
+        return path
+    content = make()
+    return path if _store(path, content, durable=True) else content
+
+
+def _store(path: Path, content: bytes, durable: bool) -> bool:
     try:
-        write_atomically(path, content)
+        write_atomically(path, content, durable)
     except OSError as error:
         warnings.warn(
             f"cannot write to the cache {cache_folder()} ({error.strerror}), so work will be repeated; "
             "set RRDATA_CACHE to a writable folder",
             stacklevel=1,
         )
-    return content
+        return False
+    return True
 
 
 def usage() -> dict[str, int]:

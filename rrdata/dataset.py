@@ -55,7 +55,7 @@ class Dataset(Sequence[Sample]):
         photo = Photo(self.image_path(index))
         objects, ignored, others, _ = self.annotations(index, photo.size)
         if self.split.roadmaps and name in self._roadmaps:
-            load = partial(sources.cached_file, self.split.roadmaps / self._roadmaps[name], photo.size)
+            load = partial(sources.cached_file, self.split.roadmaps / self._roadmaps[name], photo)
         else:
             load = partial(sources.cached_estimate, photo, objects, ignored)
         return Sample.from_parts(

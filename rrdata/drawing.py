@@ -6,9 +6,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from rrdata.arrays import Boxes, Flags, Floats, Ints, Pixels
+from rrdata.arrays import Boxes, Colour, Flags, Floats, Ints, Pixels
 
-Colour = tuple[int, int, int]
 PASTE_COLOUR: Colour = (255, 40, 200)
 IGNORED_COLOUR: Colour = (235, 235, 235)
 _ROAD_COLOUR: Colour = (0, 220, 200)

@@ -1,9 +1,11 @@
 """Image files, decoded only when their pixels are needed."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
+import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from rrdata.arrays import Pixels, Size
@@ -19,27 +21,41 @@ class Photo:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.size = read_size(path)
+        self.size, self._is_plain_jpeg = _read_header(path)
         self._pixels: Pixels | None = None
 
     @property
     def pixels(self) -> Pixels:
         if self._pixels is None:
-            pixels = decode(self.path, cv2.IMREAD_COLOR_RGB)
+            pixels = self._decode()
             if pixels.shape[1::-1] != self.size:
                 raise FileError(self.path, None, "the header and the pixels differ in size; save it again")
             pixels.flags.writeable = False
             self._pixels = pixels
         return self._pixels
 
+    def _decode(self) -> Pixels:
+        if self._is_plain_jpeg:
+            # The same pixels as OpenCV's in four fifths of the time. It refuses even harmless flaws, so
+            # OpenCV has the last word on those.
+            with suppress(ValueError):
+                return simplejpeg.decode_jpeg(self.path.read_bytes())
+        return decode(self.path, cv2.IMREAD_COLOR_RGB)
+
 
 def read_size(path: Path) -> Size:
     """Width and height after EXIF rotation, from the header alone."""
+    return _read_header(path)[0]
+
+
+def _read_header(path: Path) -> tuple[Size, bool]:
+    """The size, and whether the file is an RGB JPEG that needs no rotation."""
     too_large = f"larger than the limit of {MAX_MEGAPIXELS} megapixels; cut it into tiles"
     try:
         with Image.open(path) as image:
             width, height = image.size
-            turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+            orientation = image.getexif().get(ExifTags.Base.Orientation, 1) if "exif" in image.info else 1
+            is_plain_jpeg = image.format in ("JPEG", "MPO") and image.mode == "RGB" and orientation == 1
     except Image.DecompressionBombError as error:
         raise FileError(path, None, too_large) from error
     except UnidentifiedImageError as error:
@@ -48,7 +64,7 @@ def read_size(path: Path) -> Size:
         raise FileError(path, None, f"{error.strerror or error}") from error
     if width * height > MAX_MEGAPIXELS * 1e6:
         raise FileError(path, None, too_large)
-    return (height, width) if turned else (width, height)
+    return (height, width) if orientation in _QUARTER_TURNS else (width, height), is_plain_jpeg
 
 
 def decode(path: Path, flags: int) -> Pixels:

@@ -12,13 +12,14 @@ from rrdata.arrays import Boxes, Flags, Ints, Pixels, Size
 from rrdata.canvas import Canvas
 from rrdata.errors import InputError
 from rrdata.objects import Objects
-from rrdata.roads.estimate import estimate_road
+from rrdata.roads.ground import Ground
 from rrdata.roads.roadmap import RoadMap
 from rrdata.roads.runs import Runs
+from rrdata.roads.sources import estimated
 from rrdata.view import Warp
 
 _NO_BOXES = np.zeros((0, 4), np.float32)
-_NO_ROAD = Runs.from_mask(np.zeros((1, 1), bool))
+_NO_ROAD = Ground(Runs.from_mask(np.zeros((1, 1), bool)), (0, 0, 0))
 
 
 class Sample:
@@ -209,8 +210,8 @@ class Sample:
 def _given_or_estimated(road: ArrayLike | None, canvas: Canvas, objects: Objects, ignored: Boxes) -> RoadMap:
     size = canvas.view.size
     if road is not None:
-        return RoadMap.over(size, validation.checked_road(road, size))
-    return RoadMap.over(size, partial(estimate_road, canvas.render(), objects, ignored))
+        return RoadMap.over(size, Ground.of(canvas.render(), validation.checked_road(road, size)))
+    return RoadMap.over(size, partial(estimated, canvas.render(), objects, ignored))
 
 
 def _follow(old: Objects, boxes: Boxes) -> tuple[Objects, bool]:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
 
 from rrdata.sample import Sample
 from rrdata.survey import Survey
 from rrdata.transforms.base import Step
 from rrdata.transforms.compose import Compose
-from rrdata.transforms.fillduck.base import MAX_DENSITY, PAPER_DENSITY
+from rrdata.transforms.fillduck.base import MAX_DENSITY
 from rrdata.transforms.fillduck.transform import FillDuck
 from rrdata.transforms.geometry import PAPER_SCALES
 from rrdata.transforms.recipes import train_recipe
@@ -33,7 +33,9 @@ class RecipeSettings(Settings):
     working_scale: Scale | Literal["auto"] = "auto"  # multiplies every scale, in training and testing
     fillduck: Literal["default", "paper", "off"] = "default"
     classes: tuple[str | int, ...] | None = None
-    density: float = Field(default=PAPER_DENSITY, ge=0, le=MAX_DENSITY)
+    density: float | None = Field(default=None, ge=0, le=MAX_DENSITY)  # if unset, that FillDuck's own
+    weights: dict[str, NonNegativeFloat] = {}  # these two are for the default FillDuck
+    bank: bool = True
 
     @property
     def scale(self) -> float:
@@ -51,10 +53,13 @@ class RecipeSettings(Settings):
 
     def build(self, donors: Sequence[Sample]) -> Compose:
         pasting: Step | bool = False
+        density = {} if self.density is None else {"density": self.density}
         if self.fillduck == "paper":
-            pasting = FillDuck.paper(self.classes, self.density)
+            pasting = FillDuck.paper(self.classes, **density)
         elif self.fillduck == "default":
-            pasting = FillDuck(self.classes, self.density)
+            pasting = FillDuck(
+                self.classes, donors=donors if self.bank else None, weights=self.weights, **density
+            )
         return train_recipe(
             crop=self.crop, scales=[self.scale * scale for scale in self.scales], fillduck=pasting
         )

@@ -70,7 +70,7 @@ DEMO: dict[str, dict[str, Any]] = {
         "model.backbone": "resnet10t",
         "model.width": 48,
         "recipe.crop": 192,
-        "train.min_steps": 700,
+        "train.min_steps": 500,
         "train.lr": 4e-3,
     },
 }

@@ -8,8 +8,8 @@ import jinja2
 import numpy as np
 
 from rrdata import boxes as geometry
-from rrdata.arrays import Pixels, Size
-from rrdata.drawing import IGNORED_COLOUR, PASTE_COLOUR, Colour, class_colours, draw_road
+from rrdata.arrays import Colour, Pixels, Size
+from rrdata.drawing import IGNORED_COLOUR, PASTE_COLOUR, class_colours, draw_road
 from rrdata.photo import encode
 from rrdata.preview.stages import Stages, box_colours
 from rrdata.sample import Sample

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from rrdata.arrays import Pixels
-from rrdata.drawing import PASTE_COLOUR, Colour, class_colours, draw_heatmap
+from rrdata.arrays import Colour, Pixels
+from rrdata.drawing import PASTE_COLOUR, class_colours, draw_heatmap
 from rrdata.sample import Sample
 from rrdata.stream import Stream
 from rrdata.targets.heatmap import HeatmapTargets

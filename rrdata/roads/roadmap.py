@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rrdata.arrays import Boxes, Flags, Floats, Size
+from rrdata.arrays import Boxes, Colour, Flags, Floats, Size
+from rrdata.roads.ground import Ground
 from rrdata.roads.runs import Runs
 from rrdata.view import View, Warp, intersect, nearest_pixels
 
@@ -22,6 +23,11 @@ class Road(NamedTuple):
 
     runs: Runs
     warp: Warp
+    colour: Colour
+
+    @property
+    def is_empty(self) -> bool:
+        return not len(self.runs.rows)
 
     @property
     def pixels(self) -> float:
@@ -47,11 +53,11 @@ class Road(NamedTuple):
 class _Loaded:
     """Calls `load` once for all the samples that derive from one photo."""
 
-    def __init__(self, load: Runs | Callable[[], Runs]) -> None:
+    def __init__(self, load: Ground | Callable[[], Ground]) -> None:
         self._state = load
 
-    def get(self) -> Runs:
-        if not isinstance(self._state, Runs):
+    def get(self) -> Ground:
+        if not isinstance(self._state, Ground):
             self._state = self._state()
         return self._state
 
@@ -65,8 +71,13 @@ class RoadMap(NamedTuple):
     holes: tuple[Boxes, ...] = ()
 
     @classmethod
-    def over(cls, photo_size: Size, load: Runs | Callable[[], Runs]) -> Self:
+    def over(cls, photo_size: Size, load: Ground | Callable[[], Ground]) -> Self:
         return cls(_Loaded(load), photo_size, View.whole(photo_size))
+
+    @property
+    def zoom(self) -> float:
+        """The sample's pixels to one of the photo's. Unlike the canvas's, it outlasts a pixel step."""
+        return abs(self.view.warp.scale_x * self.view.warp.scale_y) ** 0.5
 
     def moved(self, warp: Warp, size: Size) -> "RoadMap":
         return RoadMap(self.source, self.photo_size, self.view.moved(warp, size), self.holes)
@@ -75,7 +86,7 @@ class RoadMap(NamedTuple):
         return self._replace(holes=(*self.holes, self.view.warp.inverse().boxes(boxes)))
 
     def road(self) -> Road:
-        runs = self.source.get()
+        runs, colour = self.source.get()
         to_cells = Warp.resizing(self.photo_size, runs.size)
         warp = to_cells.inverse().then(self.view.warp)
         whole = (0, 0, *runs.size)
@@ -83,11 +94,11 @@ class RoadMap(NamedTuple):
         for holes in self.holes:
             for hole in holes.tolist():
                 runs = runs.outside(*nearest_pixels(intersect(to_cells.rect(hole), whole)))
-        return Road(runs, warp)
+        return Road(runs, warp, colour)
 
     def render(self) -> Flags:
         """(H, W) flags at the sample's size, from the nearest cell."""
-        runs, warp = self.road()
+        runs, warp, _ = self.road()
         back = warp.inverse()
         left, top, right, bottom = nearest_pixels(self.view.visible)
         columns = ((np.arange(left, right) + 0.5) * back.scale_x + back.shift_x).astype(int)

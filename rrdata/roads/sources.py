@@ -1,5 +1,6 @@
 """Where a sample's road comes from: the user's map or an estimate, both kept in the cache for files."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import cv2
@@ -7,34 +8,41 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rrdata import cache
-from rrdata.arrays import Boxes, Size
+from rrdata.arrays import Boxes, Pixels, Size
 from rrdata.errors import InputError
 from rrdata.objects import Objects
 from rrdata.photo import Photo, decode, read_size
 from rrdata.roads import estimate
+from rrdata.roads.ground import Ground
 from rrdata.roads.runs import Runs
 
-_ENTRY_VERSION = "1"  # of Runs.to_bytes and of the reading of users' maps
+_ENTRY_VERSION = "1"  # of Ground.to_bytes and of the reading of users' maps
 _ASPECT_TOLERANCE = 0.02
 
 
-def cached_estimate(photo: Photo, objects: Objects, ignored: Boxes) -> Runs:
-    versions = f"{_ENTRY_VERSION}:{estimate.VERSION}:{cv2.__version__}:{len(objects.boxes)}"
-    fields = (array.tobytes() for array in (*objects, ignored))
-    key = cache.digest(versions, cache.file_stamp(photo.path), *fields)
-    return Runs.from_bytes(
-        cache.remember(
-            "roads", key, lambda: estimate.estimate_road(photo.pixels, objects, ignored).to_bytes()
-        )
-    )
+def estimated(image: Pixels, objects: Objects, ignored: Boxes) -> Ground:
+    return Ground.of(image, estimate.estimate_road(image, objects, ignored))
 
 
-def cached_file(path: Path, photo_size: Size) -> Runs:
+def cached_estimate(photo: Photo, objects: Objects, ignored: Boxes) -> Ground:
+    versions = f"{estimate.VERSION}:{cv2.__version__}:{len(objects.boxes)}"
+    labels = [array.tobytes() for array in (*objects, ignored)]
+    return _cached(photo, [versions, *labels], lambda: estimated(photo.pixels, objects, ignored))
+
+
+def cached_file(path: Path, photo: Photo) -> Ground:
     """A user's map. Its runs are cached because decoding it costs as much as decoding the photo."""
-    check_aspect(read_size(path), photo_size, str(path))
-    key = cache.digest(_ENTRY_VERSION, cache.file_stamp(path))
-    flags = cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH
-    return Runs.from_bytes(cache.remember("roads", key, lambda: from_levels(decode(path, flags)).to_bytes()))
+
+    def read() -> Ground:
+        check_aspect(read_size(path), photo.size, str(path))
+        return Ground.of(photo.pixels, from_levels(decode(path, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)))
+
+    return _cached(photo, [cache.file_stamp(path)], read)
+
+
+def _cached(photo: Photo, inputs: Sequence[str | bytes], make: Callable[[], Ground]) -> Ground:
+    key = cache.digest(_ENTRY_VERSION, cache.file_stamp(photo.path), *inputs)
+    return Ground.from_bytes(cache.remember("roads", key, lambda: make().to_bytes()))
 
 
 def from_levels(mask: ArrayLike) -> Runs:

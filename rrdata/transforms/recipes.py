@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from rrdata.errors import InputError
+from rrdata.sample import Sample
 from rrdata.transforms.base import Step
 from rrdata.transforms.compose import Compose
 from rrdata.transforms.fillduck.transform import FillDuck
@@ -10,12 +12,19 @@ from rrdata.transforms.ignore import MaskIgnore
 
 
 def train_recipe(
-    *, crop: int | tuple[int, int] = 512, scales: Sequence[float] = PAPER_SCALES, fillduck: Step | bool = True
+    donors: Sequence[Sample] | None = None,
+    *,
+    crop: int | tuple[int, int] = 512,
+    scales: Sequence[float] = PAPER_SCALES,
+    fillduck: Step | bool = True,
 ) -> Compose:
     """Scale, hide ignored regions, paste, flip and crop.
 
-    `fillduck` is True for `FillDuck()`, False for no pasting, or a step such as `FillDuck.paper()`.
+    `fillduck` is True for `FillDuck(donors=donors)`, False for no pasting, or a step such as
+    `FillDuck.paper()`.
     """
-    pasting = FillDuck() if fillduck is True else fillduck
+    if donors is not None and callable(fillduck):
+        raise InputError("with a FillDuck of your own, give the donors to it: FillDuck(donors=...)")
+    pasting = FillDuck(donors=donors) if fillduck is True else fillduck
     steps = [MultiScale(scales), MaskIgnore(), pasting, HorizontalFlip(), RandomCrop(crop)]
     return Compose(step for step in steps if callable(step))

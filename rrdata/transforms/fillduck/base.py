@@ -1,23 +1,22 @@
 """What the two FillDucks share: their settings, and how a plan becomes a sample."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from rrdata import boxes as geometry
-from rrdata.arrays import Boxes, Flags
+from rrdata.arrays import Boxes
 from rrdata.errors import InputError
-from rrdata.formats import visdrone
 from rrdata.objects import Objects
-from rrdata.roads.roadmap import Road
 from rrdata.sample import Sample
 from rrdata.transforms.base import Transform
 from rrdata.transforms.fillduck.blending import Pastes
+from rrdata.transforms.fillduck.classes import ClassChoice
 
-PAPER_CLASSES = ("pedestrian", "people", "bicycle", "tricycle", "awning-tricycle", "motor")
-PAPER_DENSITY, MAX_DENSITY = 0.00005, 0.01
+NO_DONOR_CLASS = "the image has no object of a donor class"
+NO_ROAD = "the road map is empty"
+MAX_DENSITY = 0.01
 MIN_PASTES, MAX_PASTES = 5, 500
 
 
@@ -27,8 +26,8 @@ class Plan(NamedTuple):
 
 
 class Pasting(Transform):
-    def __init__(self, classes: Iterable[str | int] | None, density: float) -> None:
-        self.classes = None if classes is None else (classes,) if isinstance(classes, str) else tuple(classes)
+    def __init__(self, choice: ClassChoice, density: float) -> None:
+        self.choice = choice
         if not 0 <= density <= MAX_DENSITY:
             raise InputError(f"density is in pastes per road pixel, from 0 to {MAX_DENSITY}, not {density}")
         self.density = density
@@ -53,35 +52,5 @@ class Pasting(Transform):
     def count(self, road_pixels: float) -> int:
         return min(max(int(self.density * road_pixels), MIN_PASTES), MAX_PASTES)
 
-    def of_donor_class(self, sample: Sample) -> Flags:
-        """Which objects belong to `classes`. By default that is the paper's on VisDrone, and else all."""
-        classes = self.classes
-        if classes is None:
-            if sample.classes != visdrone.CLASSES:
-                return np.ones(len(sample.labels), bool)
-            classes = PAPER_CLASSES
-        labels = [label_of(key, sample.classes) for key in classes]
-        return (sample.labels[:, None] == np.array(labels, np.int64)).any(axis=1)
-
     def __repr__(self) -> str:
-        return f"{type(self).__name__}(classes={self.classes}, density={self.density})"
-
-
-def label_of(key: str | int, names: tuple[str, ...] | None) -> int:
-    if isinstance(key, str):
-        if names is None:
-            raise InputError(
-                f"class {key!r} is given by name, but the sample has none: pass Sample(classes=...)"
-            )
-        if key in names:
-            return names.index(key)
-    elif key >= 0 and (names is None or key < len(names)):
-        return int(key)
-    raise InputError(
-        f"there is no class {key!r}" + (f"; the classes are {', '.join(names)}" if names else "")
-    )
-
-
-def usable_road(sample: Sample) -> Road | str:
-    road = sample.roadmap.road()
-    return road if len(road.runs.rows) else "the road map is empty"
+        return f"{type(self).__name__}(classes={self.choice.classes}, density={self.density})"

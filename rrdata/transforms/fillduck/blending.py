@@ -11,7 +11,7 @@ from rrdata.arrays import Boxes, Floats, Pixels, Rect
 from rrdata.canvas import Canvas
 from rrdata.view import Warp, nearest_pixels
 
-_MAX_GAIN = 2.0
+_MAX_GAIN = 3.0
 
 
 class Pastes(NamedTuple):

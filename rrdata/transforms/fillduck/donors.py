@@ -8,19 +8,28 @@ from rrdata.formats import visdrone
 from rrdata.sample import Sample
 from rrdata.transforms.fillduck.patches import Patches, with_margins
 
+MIN_SIZE = 6.9  # the square root of a donor's area
 MAX_GROUP = 3  # a vehicle and two riders
 MAX_CARRIED = 0.15  # the share of an object that a patch may show without labelling it
 RIDER = visdrone.CLASSES.index("people")
 _IS_RIDDEN = np.isin(visdrone.CLASSES, ["bicycle", "tricycle", "awning-tricycle", "motor"])
 
 
-def copyable(sample: Sample, wanted: Flags) -> Flags:
-    """Which of the wanted objects are real, whole and mostly visible."""
+def own_patches(sample: Sample, wanted: Flags, limit: int, rng: np.random.Generator) -> Patches:
+    """Clean patches around up to `limit` of the wanted objects: the whole, visible and not tiny."""
     objects = sample.objects
-    return wanted & ~objects.pasted & ~objects.truncated & (objects.occlusion < 2)
+    whole = wanted & ~objects.pasted & ~objects.truncated
+    # Measured in the photo's own pixels, which enlarging does not add to and shrinking does not lose.
+    large_enough = geometry.areas(objects.boxes) >= (MIN_SIZE * sample.roadmap.zoom) ** 2
+    seeds = (whole & large_enough & (objects.occlusion < 2)).nonzero()[0]
+    if len(seeds) > limit:
+        # Each class has the same chance, so that a rare one is not crowded out.
+        commonness = np.bincount(objects.labels[seeds])[objects.labels[seeds]]
+        seeds = seeds[(rng.random(len(seeds)) * commonness).argsort()[:limit]]
+    return _clean_patches(sample, seeds, whole)
 
 
-def clean_patches(sample: Sample, seeds: Ints, companions: Flags) -> Patches:
+def _clean_patches(sample: Sample, seeds: Ints, companions: Flags) -> Patches:
     """The patches that grow from the seed objects and are safe to copy.
 
     A patch takes in each object that it would show too much of, and a rider's vehicle or a vehicle's riders.
@@ -28,6 +37,8 @@ def clean_patches(sample: Sample, seeds: Ints, companions: Flags) -> Patches:
     touches an ignored region or the picture's edge.
     """
     count = len(sample.boxes)
+    if not len(seeds):
+        return Patches.none(MAX_GROUP)
     visible = np.concatenate([sample.boxes, sample.others])
     allowed_area = MAX_CARRIED * 0.999 * geometry.areas(visible)
     forbidden = np.concatenate([~companions, np.ones(len(sample.others), bool)])
@@ -50,7 +61,11 @@ def clean_patches(sample: Sample, seeds: Ints, companions: Flags) -> Patches:
         if not len(members):
             break
 
-    patches = Patches.of_groups(sample.objects, np.concatenate(settled)[:, :count], MAX_GROUP)
+    # Each member of a group leads to the same one.
+    distinct = {group.tobytes(): group for group in np.concatenate(settled)[:, :count]}
+    if not distinct:
+        return Patches.none(MAX_GROUP)
+    patches = Patches.of_groups(sample.objects, np.array(list(distinct.values())), MAX_GROUP)
     rects = with_margins(patches.cores)
     clear = geometry.inside(rects, sample.canvas.view.visible)
     if len(sample.ignored):

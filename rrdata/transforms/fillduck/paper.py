@@ -9,11 +9,13 @@ from rrdata.arrays import Boxes, Floats, Ints
 from rrdata.formats import visdrone
 from rrdata.objects import Objects
 from rrdata.sample import Sample
-from rrdata.transforms.fillduck.base import PAPER_DENSITY, Pasting, Plan, usable_road
+from rrdata.transforms.fillduck.base import NO_DONOR_CLASS, NO_ROAD, Pasting, Plan
 from rrdata.transforms.fillduck.blending import Pastes
+from rrdata.transforms.fillduck.classes import ClassChoice, ClassKey
 from rrdata.transforms.fillduck.donors import RIDER
 from rrdata.transforms.fillduck.patches import Patches
 
+DENSITY = 0.00005
 _PEDESTRIAN = visdrone.CLASSES.index("pedestrian")
 
 
@@ -28,23 +30,23 @@ class PaperFillDuck(Pasting):
         density: pastes per road pixel of the scaled image; at least five.
     """
 
-    def __init__(self, classes: Iterable[str | int] | None = None, density: float = PAPER_DENSITY) -> None:
-        super().__init__(classes, density)
+    def __init__(self, classes: Iterable[ClassKey] | None = None, density: float = DENSITY) -> None:
+        super().__init__(ClassChoice.of(classes), density)
 
     def plan(self, sample: Sample, rng: np.random.Generator) -> Plan | str:
         real = sample.edited(objects=sample.objects.select(~sample.pasted))
         if real.classes is None and (real.labels < len(visdrone.CLASSES)).all():
             real = real.edited(classes=visdrone.CLASSES)
         is_visdrone = real.classes == visdrone.CLASSES
-        wanted = self.of_donor_class(real)
+        wanted = self.choice.includes(real.classes, real.labels)
         pairs = _pairs(real.boxes, (wanted & (real.labels == RIDER) & is_visdrone).nonzero()[0])
         wanted[pairs.ravel()] = False
         singles = wanted.nonzero()[0]
         if not len(pairs) + len(singles):
-            return "the image has no object of a donor class"
-        road = usable_road(sample)
-        if isinstance(road, str):
-            return road
+            return NO_DONOR_CLASS
+        road = sample.roadmap.road()
+        if road.is_empty:
+            return NO_ROAD
 
         count = self.count(road.pixels)
         pair_count = int(count * len(pairs) / (len(pairs) + len(singles)))

@@ -1,5 +1,6 @@
 """Patches: rectangles of a picture, each with the objects that it labels."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -29,6 +30,20 @@ class Patches(NamedTuple):
             np.where(rows >= 0, objects.labels[rows], -1),
             objects.occlusion[rows],
         )
+
+    @classmethod
+    def none(cls, width: int) -> Self:
+        slots = np.zeros((0, width), np.int64)
+        return cls(np.zeros((0, 4)), np.zeros((0, width, 4), np.float32), slots, slots)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Patches"]) -> Self:
+        return cls._make(np.concatenate(fields) for fields in zip(*parts, strict=True))
+
+    def kinds(self, weights: Floats) -> Ints:
+        """(P,) the class that each patch is drawn for: that of its object with the greatest weight."""
+        heaviest = np.where(self.labels >= 0, weights[self.labels], -1).argmax(axis=1)
+        return self.labels[np.arange(len(heaviest)), heaviest]
 
     def select(self, rows: Flags | Ints) -> "Patches":
         return Patches._make(field[rows] for field in self)

@@ -7,7 +7,7 @@ from rrdata.arrays import Boxes, Floats, Ints
 from rrdata.roads.roadmap import Spots
 from rrdata.sample import Sample
 
-MAX_RESIZE = 2.0  # either way; past it a patch looks blurred or falsely sharp
+MAX_SHRINKING, MAX_ENLARGING = 0.4, 1.6  # past these a patch looks falsely sharp, or blurred
 _FOOTING = 0.4  # half-width of the base that must be on the road, in core widths
 _GAP = np.array([-1, -1, 1, 1])  # a pixel between a patch and anything else absorbs rounding
 
@@ -23,8 +23,8 @@ def first_free(sample: Sample, spots: Spots, cores: Boxes, rects: Boxes, factors
     """Up to `count` candidates, in order, that stand on the road and cover nothing, each other included."""
     rects = rects + _GAP
     rows = (
-        (factors >= 1 / MAX_RESIZE)
-        & (factors <= MAX_RESIZE)
+        (factors >= MAX_SHRINKING)
+        & (factors <= MAX_ENLARGING)
         & (spots.clearance >= _FOOTING * (cores[:, 2] - cores[:, 0]))
         & geometry.inside(rects, sample.canvas.view.visible)
     ).nonzero()[0]

@@ -1,24 +1,43 @@
 """The default FillDuck."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from rrdata.arrays import Floats, Ints
+from rrdata.errors import InputError
+from rrdata.roads.roadmap import Road, Spots
 from rrdata.sample import Sample
-from rrdata.transforms.fillduck import donors, placement
-from rrdata.transforms.fillduck.base import PAPER_DENSITY, Pasting, Plan, usable_road
+from rrdata.transforms.fillduck import placement
+from rrdata.transforms.fillduck.bank import scene_look
+from rrdata.transforms.fillduck.bank_building import load_bank
+from rrdata.transforms.fillduck.base import NO_DONOR_CLASS, NO_ROAD, Pasting, Plan
 from rrdata.transforms.fillduck.blending import Pastes
+from rrdata.transforms.fillduck.classes import ClassChoice, ClassKey
+from rrdata.transforms.fillduck.donors import own_patches
 from rrdata.transforms.fillduck.paper import PaperFillDuck
-from rrdata.transforms.fillduck.patches import with_margins
-from rrdata.transforms.fillduck.perspective import bases, fit_perspective
+from rrdata.transforms.fillduck.patches import Patches, with_margins
+from rrdata.transforms.fillduck.perspective import Perspective, bases, fit_perspective
 
+DENSITY = 0.00007  # above the paper's, since estimated maps hold only the surest part of the road
 _NOMINAL_PIXELS = 2e6  # every photo counts as this large, so the number of pastes ignores resolution
-_MAX_SEEDS = 96  # keeps the cost linear in the number of objects
+_MAX_OWN = 32  # donors of the sample's own that are tried; keeps the cost linear in the number of objects
 _TRIES_PER_PASTE = 5
+_OWN_MERIT = 0.4  # beside the bank's donors, which are known to have clean surroundings
+
+
+class _Offer(NamedTuple):
+    """The patches that may be pasted in one sample: its own, and then the bank's."""
+
+    patches: Patches
+    levels: Floats  # a patch is resized by exp(the destination's level - this)
+    native: Floats  # the resizing at which it is as sharp as the photo
+    rows: Ints  # in the bank; -1 for the sample's own
 
 
 class FillDuck(Pasting):
-    """Copy small objects to free places on the road, sized for perspective and blended in.
+    """Copy small, rare objects to free places on the road, sized for perspective and blended in.
 
     A paste never covers an object, an "others" box, an ignored region or another paste. If nothing can be
     pasted, the sample's `no_paste_reason` says why.
@@ -26,39 +45,102 @@ class FillDuck(Pasting):
     Args:
         classes: names or labels to copy. By default VisDrone's six small classes; on other data, all.
         density: pastes to aim for per road pixel, counting any photo as two megapixels; at least five.
+        donors: samples whose objects may be pasted anywhere, such as the training split. Their bank is built
+            now, or found in the cache. Without it, a sample gets copies of its own objects only.
+        weights: how often classes are drawn, relative to each other. The default favours rare ones.
     """
 
     paper = PaperFillDuck
 
-    def __init__(self, classes: Iterable[str | int] | None = None, density: float = PAPER_DENSITY) -> None:
-        super().__init__(classes, density)
+    def __init__(
+        self,
+        classes: Iterable[ClassKey] | None = None,
+        density: float = DENSITY,
+        *,
+        donors: Sequence[Sample] | None = None,
+        weights: Mapping[Any, float] | None = None,
+    ) -> None:
+        super().__init__(ClassChoice.of(classes, weights), density)
+        self.bank = None if donors is None else load_bank(donors, self.choice)
+        self._bank_classes = None if donors is None else donors[0].classes
 
     def plan(self, sample: Sample, rng: np.random.Generator) -> Plan | str:
-        wanted = self.of_donor_class(sample)
-        if not wanted.any():
-            return "the image has no object of a donor class"
-        seeds = donors.copyable(sample, wanted).nonzero()[0]
-        if len(seeds) > _MAX_SEEDS:
-            seeds = rng.permutation(seeds)[:_MAX_SEEDS]
-        patches = donors.clean_patches(sample, seeds, wanted & ~sample.pasted & ~sample.objects.truncated)
-        if not len(patches.cores):
-            return "every donor is cut off, hidden, or too close to other objects or an ignored region"
-        road = usable_road(sample)
-        if isinstance(road, str):
-            return road
+        if self._bank_classes and sample.classes != self._bank_classes:
+            if sample.classes:
+                raise InputError("the sample's classes are not those of the donors")
+            sample = sample.edited(classes=self._bank_classes)
+        weights = self._weights(sample)
+        wanted = weights[sample.labels] > 0
+        if not wanted.any() and not self.bank:
+            return NO_DONOR_CLASS
+        own = own_patches(sample, wanted, _MAX_OWN, rng)
+        unusable = (
+            "every donor is cut off, hidden, too small, or too close to other objects or an ignored region"
+        )
+        if not len(own.cores) and not self.bank:
+            return unusable
+        road = sample.roadmap.road()
+        if road.is_empty:
+            return NO_ROAD
 
         count = self.count(road.share_of_photo * _NOMINAL_PIXELS)
-        tries = _TRIES_PER_PASTE * (count + 5)
-        picks = rng.integers(len(patches.cores), size=tries)
-        spots = road.draw_spots(tries, rng)
+        spots = road.draw_spots(_TRIES_PER_PASTE * (count + 5), rng)
         perspective = fit_perspective(sample.objects, sample.size)
-        factors = np.exp(perspective.level(spots.xy) - perspective.level(bases(patches.cores))[picks])
-        cores, sources = patches.cores[picks], with_margins(patches.cores)[picks]
+        levels = perspective.level(spots.xy)
+        offer = self._offer(sample, own, perspective, road, float(levels.mean()), rng)
+        if not len(offer.rows):
+            return f"{unusable if wanted.any() else NO_DONOR_CLASS}, and none in the bank suits the scene"
+
+        # Classes are drawn by their weights, however many donors each has.
+        kinds = offer.patches.kinds(weights)
+        merits = np.where(offer.rows < 0, _OWN_MERIT, 1)
+        chances = (weights[kinds] * merits / np.bincount(kinds, merits)[kinds]).cumsum()
+        picks = chances.searchsorted(rng.random(len(levels)) * chances[-1])
+        return self._place(sample, offer, picks, spots, np.exp(levels - offer.levels[picks]), count)
+
+    def _weights(self, sample: Sample) -> Floats:
+        known = self.bank.index.class_counts if self.bank else sample.labels[:0]
+        counts = np.bincount(sample.labels, minlength=max(len(sample.classes or ()), len(known)))
+        counts[: len(known)] = known
+        return self.choice.table(sample.classes, counts)
+
+    def _offer(
+        self,
+        sample: Sample,
+        own: Patches,
+        perspective: Perspective,
+        road: Road,
+        level: float,
+        rng: np.random.Generator,
+    ) -> _Offer:
+        count = len(own.cores)
+        offer = _Offer(own, perspective.level(bases(own.cores)), np.ones(count), np.full(count, -1))
+        if not self.bank:
+            return offer
+        zoom = sample.roadmap.zoom
+        scene_size = perspective.scene_size(self.bank.index.class_sizes)
+        if scene_size is None:  # no object to judge by, so take the usual size
+            scene_size = np.log(zoom)
+        rows = self.bank.shortlist(
+            scene_look(scene_size + level - np.log(zoom), perspective.tilt, road.colour), rng
+        )
+        return _Offer(
+            Patches.joined([own, self.bank.patches.select(rows)]),
+            np.concatenate([offer.levels, self.bank.index.levels[rows] - scene_size]),
+            np.concatenate([offer.native, np.full(len(rows), zoom)]),
+            np.concatenate([offer.rows, rows]),
+        )
+
+    def _place(
+        self, sample: Sample, offer: _Offer, picks: Ints, spots: Spots, factors: Floats, count: int
+    ) -> Plan | str:
+        cores, sources = offer.patches.cores[picks], with_margins(offer.patches.cores)[picks]
         placed = placement.standing_on(spots, cores, factors)
         targets = placed + (sources - cores) * factors[:, None]
-
-        kept = placement.first_free(sample, spots, placed, targets, factors, count)
+        kept = placement.first_free(sample, spots, placed, targets, factors / offer.native[picks], count)
         if not len(kept):
             return "no free place on the road fits a donor"
-        layer = Pastes(sample.canvas, [sample.canvas] * len(kept), sources[kept], targets[kept], placed[kept])
-        return Plan(layer, patches.select(picks[kept]).objects_at(placed[kept]))
+        rows = offer.rows[picks[kept]].tolist()
+        origins = [self.bank.canvas(row) if self.bank and row >= 0 else sample.canvas for row in rows]
+        layer = Pastes(sample.canvas, origins, sources[kept], targets[kept], placed[kept])
+        return Plan(layer, offer.patches.select(picks[kept]).objects_at(placed[kept]))

@@ -1,0 +1,34 @@
+"""What is kept about a photo's ground, so that pastes can be planned without its pixels."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from rrdata.arrays import Colour, Pixels
+from rrdata.roads.runs import Runs
+
+
+class Ground(NamedTuple):
+    runs: Runs
+    colour: Colour  # typical of the road, and so of the light on it
+
+    @classmethod
+    def of(cls, image: Pixels, runs: Runs) -> Self:
+        if not len(runs.rows):
+            return cls(runs, (0, 0, 0))
+        lengths = (runs.ends - runs.starts).cumsum()
+        along = np.linspace(0, lengths[-1], 256, endpoint=False)
+        run = lengths.searchsorted(along, side="right")
+        columns = (runs.ends[run] - lengths[run] + along) * image.shape[1] / runs.size[0]
+        rows = (runs.rows[run] + 0.5) * image.shape[0] / runs.size[1]
+        red, green, blue = (
+            np.median(image[rows.astype(int), columns.astype(int)], axis=0).astype(int).tolist()
+        )
+        return cls(runs, (red, green, blue))
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        return cls(Runs.from_bytes(content[4:]), (content[0], content[1], content[2]))
+
+    def to_bytes(self) -> bytes:
+        return bytes([*self.colour, 0]) + self.runs.to_bytes()
