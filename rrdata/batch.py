@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, overload
 
 import numpy as np
 import torch
@@ -12,11 +12,13 @@ from torch import Tensor
 from rrdata.canvas import MEAN_COLOUR
 from rrdata.errors import InputError
 from rrdata.sample import Sample
+from rrdata.targets import Targets
+from rrdata.targets.anchors import AnchorMatches, AnchorTargets
 from rrdata.targets.heatmap import HeatmapTargets
 
 
 @dataclass(frozen=True)
-class Batch:
+class _Stack:
     """B images. Per-object tensors are padded with zeros to the longest, N; `valid` marks real rows."""
 
     images: Tensor  # (B, 3, H, W) uint8 RGB, channels last in memory
@@ -24,10 +26,6 @@ class Batch:
     labels: Tensor  # (B, N) int64
     valid: Tensor  # (B, N) bool
     pasted: Tensor  # (B, N) bool
-    heatmaps: Tensor  # (B, classes, H / stride, W / stride) float32
-    sizes: Tensor  # (B, N, 2) float32 width, height in cells
-    offsets: Tensor  # (B, N, 2) float32 x, y in cells
-    indices: Tensor  # (B, N) int64 row * columns + column
     names: list[str]
 
     def __len__(self) -> int:
@@ -45,20 +43,41 @@ class Batch:
         return replace(self, **changed)
 
 
-def collate(samples: Sequence[Sample], targets: HeatmapTargets | None = None) -> Batch:
+@dataclass(frozen=True)
+class Batch(_Stack):
+    """Images with heatmap targets."""
+
+    heatmaps: Tensor  # (B, classes, H / stride, W / stride) float32
+    sizes: Tensor  # (B, N, 2) float32 width, height in cells
+    offsets: Tensor  # (B, N, 2) float32 x, y in cells
+    indices: Tensor  # (B, N) int64 row * columns + column
+
+
+@dataclass(frozen=True)
+class AnchorBatch(_Stack):
+    """Images with anchor targets."""
+
+    matches: list[AnchorMatches]  # for each stride
+
+    def map(self, change: Callable[[Tensor], Any]) -> Self:
+        matches = [AnchorMatches._make(change(field) for field in level) for level in self.matches]
+        return replace(super().map(change), matches=matches)
+
+
+@overload
+def collate(samples: Sequence[Sample], targets: HeatmapTargets | None = None) -> Batch: ...
+@overload
+def collate(samples: Sequence[Sample], targets: AnchorTargets) -> AnchorBatch: ...
+def collate(samples: Sequence[Sample], targets: Targets | None = None) -> Batch | AnchorBatch:
     """Render, encode and stack samples. Smaller images are padded at the right and bottom."""
     if not len(samples):
         raise InputError("a batch needs at least one sample")
-    targets = targets or HeatmapTargets()
     width, height = max(sample.size[0] for sample in samples), max(sample.size[1] for sample in samples)
     images = np.empty((len(samples), height, width, 3), np.uint8)
-    heatmaps = np.zeros((len(samples), *targets.shape(samples[0], (width, height))), np.float32)
     for image, sample in zip(images, samples, strict=True):
         if sample.size != (width, height):
             image[:] = MEAN_COLOUR
         image[: sample.size[1], : sample.size[0]] = sample.image
-    encoded = [targets.draw(sample, heatmap) for sample, heatmap in zip(samples, heatmaps, strict=True)]
-
     counts = np.array([len(sample.boxes) for sample in samples])
     valid = np.arange(counts.max()) < counts[:, None]
 
@@ -68,15 +87,25 @@ def collate(samples: Sequence[Sample], targets: HeatmapTargets | None = None) ->
         array[valid] = joined
         return torch.from_numpy(array)
 
-    return Batch(
+    stack = _Stack(
         images=torch.from_numpy(images).permute(0, 3, 1, 2),
         boxes=padded([sample.boxes for sample in samples]),
         labels=padded([sample.labels for sample in samples]),
         valid=torch.from_numpy(valid),
         pasted=padded([sample.pasted for sample in samples]),
+        names=[sample.name for sample in samples],
+    )
+    if isinstance(targets, AnchorTargets):
+        matches = [AnchorMatches._make(map(torch.tensor, level)) for level in targets(samples)]
+        return AnchorBatch(**vars(stack), matches=matches)
+
+    targets = targets or HeatmapTargets()
+    heatmaps = np.zeros((len(samples), *targets.shape(samples[0], (width, height))), np.float32)
+    encoded = [targets.draw(sample, heatmap) for sample, heatmap in zip(samples, heatmaps, strict=True)]
+    return Batch(
+        **vars(stack),
         heatmaps=torch.from_numpy(heatmaps),
         sizes=padded([target.sizes for target in encoded]),
         offsets=padded([target.offsets for target in encoded]),
         indices=padded([target.indices for target in encoded]),
-        names=[sample.name for sample in samples],
     )

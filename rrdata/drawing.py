@@ -61,3 +61,16 @@ def draw_heatmap(image: Pixels, heatmap: Floats) -> Pixels:
     glow = (colours[heatmap.argmax(axis=0)] * heatmap.max(axis=0)[..., None]).astype(np.uint8)
     glow = cv2.resize(glow, (image.shape[1], image.shape[0]), interpolation=cv2.INTER_NEAREST)
     return cv2.addWeighted(image, 0.25, glow, 1, 0)
+
+
+def draw_anchor_matches(image: Pixels, cells: Boxes, labels: Ints, unmatched: Boxes) -> Pixels:
+    """The responsible cells in their classes' colours, and white boxes round objects that match no anchor."""
+    glow = np.zeros_like(image)
+    for (left, top, right, bottom), colour in zip(cells.tolist(), class_colours(labels), strict=True):
+        cv2.rectangle(
+            glow, (left, top), (right - 1, bottom - 1), [channel / 2 for channel in colour], cv2.FILLED
+        )
+        cv2.rectangle(glow, (left, top), (right - 1, bottom - 1), colour)
+    return draw_boxes(
+        cv2.addWeighted(image, 0.45, glow, 0.7, 0), unmatched, [IGNORED_COLOUR] * len(unmatched)
+    )

@@ -25,6 +25,22 @@ def atomic(path: Path) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
 
 
+@contextmanager
+def staged(folder: Path, last: str) -> Iterator[Path]:
+    """Yield a hidden folder inside an unused one. If the block succeeds, its content moves up, `last` last.
+
+    Unlike `atomic`, this works when the folder is a mount point or the working directory.
+    """
+    stage = folder / ".unfinished"
+    stage.mkdir(parents=True)
+    try:
+        yield stage
+        for child in sorted(stage.iterdir(), key=lambda child: (child.name == last, child.is_file())):
+            child.rename(folder / child.name)
+    finally:
+        shutil.rmtree(stage)
+
+
 def write_atomically(path: Path, content: bytes | memoryview | str, durable: bool = False) -> None:
     """With `durable`, the content is on the disk before it replaces the old, so a power cut spares one."""
     with atomic(path) as partial, partial.open("wb") as file:
@@ -43,4 +59,5 @@ def remove_partials(folder: Path) -> None:
 def require_unused(folder: Path) -> None:
     """Refuse an output folder in which something could be overwritten."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} already exists and is not an empty folder; choose another")
+        leftover = "; it holds an unfinished export" if (folder / ".unfinished").exists() else ""
+        raise InputError(f"{folder} already exists and is not an empty folder{leftover}; choose another")

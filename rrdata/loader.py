@@ -10,11 +10,11 @@ import torch
 import torch.distributed as dist
 from torch.utils.data import DataLoader, Dataset
 
-from rrdata.batch import Batch, collate
+from rrdata.batch import AnchorBatch, Batch, collate
 from rrdata.errors import InputError
 from rrdata.sample import Sample
 from rrdata.stream import Stream
-from rrdata.targets.heatmap import HeatmapTargets
+from rrdata.targets import Targets
 from rrdata.transforms.base import Step
 
 Places = list[tuple[int, int]]  # the (epoch, position) of each sample in a batch
@@ -24,7 +24,7 @@ _GROUP = 4
 
 
 class Loader:
-    """Each iteration is the next epoch. Build one with `make_loader`."""
+    """Each iteration is the next epoch, of `Batch` or `AnchorBatch`. Build one with `make_loader`."""
 
     def __init__(
         self, maker: "_BatchMaker", batch_size: int, workers: int, drop_last: bool, rank: int, world_size: int
@@ -55,14 +55,14 @@ class Loader:
         """Choose the epoch that the next iteration gives, as when resuming."""
         self.epoch = epoch
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[Any]:
         places = [(self.epoch, self.rank + turn * self.world_size) for turn in range(self._share)]
         self.epoch += 1
         return self._load(
             [places[at : at + self.batch_size] for at in range(0, len(places), self.batch_size)]
         )
 
-    def steps(self, count: int, seen: int = 0) -> Iterator[Batch]:
+    def steps(self, count: int, seen: int = 0) -> Iterator[Any]:
         """`count` full batches that run on across epochs, after `seen` samples of all ranks together."""
         stride = self.batch_size * self.world_size
         return self._load(
@@ -78,7 +78,7 @@ class Loader:
         if workers is not None:
             workers._shutdown_workers()
 
-    def _load(self, orders: Iterable[Places]) -> Iterator[Batch]:
+    def _load(self, orders: Iterable[Places]) -> Iterator[Any]:
         self._orders.pending = orders
         for batch in self._loader:
             if isinstance(batch, InputError):
@@ -93,7 +93,7 @@ def make_loader(
     workers: int = 0,
     seed: int = 0,
     *,
-    targets: HeatmapTargets | None = None,
+    targets: Targets | None = None,
     shuffle: bool = True,
     drop_last: bool = False,
     rank: int | None = None,
@@ -119,12 +119,12 @@ def make_loader(
 
 
 @dataclass(frozen=True)
-class _BatchMaker(Dataset[Batch | InputError]):
+class _BatchMaker(Dataset[Batch | AnchorBatch | InputError]):
     stream: Stream
     recipe: Step | None
-    targets: HeatmapTargets | None
+    targets: Targets | None
 
-    def __getitem__(self, places: Places) -> Batch | InputError:
+    def __getitem__(self, places: Places) -> Batch | AnchorBatch | InputError:
         try:
             groups = (places[at : at + _GROUP] for at in range(0, len(places), _GROUP))
             return collate([sample for group in groups for sample in self._rendered(group)], self.targets)

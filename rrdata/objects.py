@@ -5,10 +5,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from rrdata.arrays import Boxes, Flags, Ints
-from rrdata.errors import FileError
-
-EMPTY_ROW = "dropped: the box has no area inside the image"
-REPEATED_ROW = "dropped: the row repeats an earlier one"
 
 
 class Objects(NamedTuple):
@@ -29,12 +25,3 @@ class Objects(NamedTuple):
 
     def extended(self, more: "Objects") -> "Objects":
         return Objects(*(np.concatenate(fields) for fields in zip(self, more, strict=True)))
-
-
-class Annotations(NamedTuple):
-    """What training uses of one image's labels."""
-
-    objects: Objects
-    ignored: Boxes
-    others: Boxes
-    dropped: list[FileError]  # rows left out

@@ -1,5 +1,6 @@
 """Image files, decoded only when their pixels are needed."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -46,6 +47,15 @@ class Photo:
 def read_size(path: Path) -> Size:
     """Width and height after EXIF rotation, from the header alone."""
     return _read_header(path)[0]
+
+
+def require_whole(path: Path) -> None:
+    """Refuse a truncated file. Only one whose end is not in sight has to be decoded."""
+    with path.open("rb") as file:
+        file.seek(max(os.fstat(file.fileno()).st_size - 1024, 0))
+        tail = file.read()
+    if {".jpg": b"\xff\xd9", ".jpeg": b"\xff\xd9", ".png": b"IEND"}.get(path.suffix.lower(), b"") not in tail:
+        decode(path, cv2.IMREAD_REDUCED_GRAYSCALE_8)
 
 
 def _read_header(path: Path) -> tuple[Size, bool]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rrdata import validation
-from rrdata.arrays import Boxes, Flags, Ints, Pixels, Size
+from rrdata.arrays import Boxes, Flags, Ints, Pixels, Rect, Size
 from rrdata.canvas import Canvas
 from rrdata.errors import InputError
 from rrdata.objects import Objects
@@ -105,6 +105,11 @@ class Sample:
     def size(self) -> Size:
         """Width and height, known without rendering."""
         return self.canvas.view.size
+
+    @property
+    def unpadded(self) -> Rect:
+        """The part that shows the photo. The road map's view has it, since that outlasts a pixel step."""
+        return self.roadmap.view.visible
 
     @property
     def boxes(self) -> Boxes:

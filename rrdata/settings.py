@@ -1,15 +1,17 @@
 """The recipe as validated settings: the [recipe] table of a training config."""
 
+import importlib.util
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
 
+from rrdata.errors import InputError
 from rrdata.sample import Sample
 from rrdata.survey import Survey
 from rrdata.transforms.base import Step
 from rrdata.transforms.compose import Compose
-from rrdata.transforms.fillduck.base import MAX_DENSITY
+from rrdata.transforms.fillduck.base import MAX_DENSITY, Pasting
 from rrdata.transforms.fillduck.transform import FillDuck
 from rrdata.transforms.geometry import PAPER_SCALES
 from rrdata.transforms.recipes import train_recipe
@@ -36,6 +38,7 @@ class RecipeSettings(Settings):
     density: float | None = Field(default=None, ge=0, le=MAX_DENSITY)  # if unset, that FillDuck's own
     weights: dict[str, NonNegativeFloat] = {}  # these two are for the default FillDuck
     bank: bool = True
+    albumentations: tuple[dict[str, Any], ...] = ()  # pixel transforms for the crop, each with its "name"
 
     @property
     def scale(self) -> float:
@@ -51,15 +54,24 @@ class RecipeSettings(Settings):
             scale = 1.0
         return self.model_copy(update={"working_scale": float(f"{scale:.2g}")})
 
-    def build(self, donors: Sequence[Sample]) -> Compose:
-        pasting: Step | bool = False
+    def pasting(self, donors: Sequence[Sample]) -> Pasting | None:
         density = {} if self.density is None else {"density": self.density}
-        if self.fillduck == "paper":
-            pasting = FillDuck.paper(self.classes, **density)
-        elif self.fillduck == "default":
-            pasting = FillDuck(
+        if self.fillduck == "default":
+            return FillDuck(
                 self.classes, donors=donors if self.bank else None, weights=self.weights, **density
             )
-        return train_recipe(
-            crop=self.crop, scales=[self.scale * scale for scale in self.scales], fillduck=pasting
-        )
+        return FillDuck.paper(self.classes, **density) if self.fillduck == "paper" else None
+
+    def build(self, donors: Sequence[Sample]) -> Compose:
+        pixel_steps = [_pixel_step(self.albumentations)] if self.albumentations else []
+        scales = [self.scale * scale for scale in self.scales]
+        recipe = train_recipe(crop=self.crop, scales=scales, fillduck=self.pasting(donors) or False)
+        return Compose([*recipe.steps, *pixel_steps])
+
+
+def _pixel_step(specs: Sequence[dict[str, Any]]) -> Step:
+    if importlib.util.find_spec("albumentations") is None:
+        raise InputError("recipe.albumentations needs that library: pip install albumentations==2.0.8")
+    from rrdata.adapters.albumentations import pixel_step
+
+    return pixel_step(specs)

@@ -10,7 +10,7 @@ from rrdata import boxes as geometry
 from rrdata.arrays import Floats, Ints
 from rrdata.dataset import Dataset
 from rrdata.errors import FileError, InputError
-from rrdata.photo import read_size
+from rrdata.photo import read_size, require_whole
 from rrdata.progress import with_bar
 
 _FAULTS_SHOWN = 20
@@ -21,6 +21,7 @@ class Survey:
     labels: Ints  # of every usable object
     sizes: Floats  # (objects, 2) width and height in pixels
     objects_per_image: Ints
+    long_sides: Ints  # of the images
     ignored_regions: int
     others: int
     dropped: list[FileError]  # rows that are left out
@@ -41,7 +42,7 @@ class Survey:
 
 def survey(data: Dataset) -> Survey:
     labels, sizes = [np.zeros(0, np.int32)], [np.zeros((0, 2), np.float32)]
-    counts = np.zeros((len(data), 3), np.int64)
+    counts = np.zeros((len(data), 4), np.int64)
     dropped: list[FileError] = []
     faults: list[FileError] = []
     fingerprint = hashlib.sha256()
@@ -49,13 +50,14 @@ def survey(data: Dataset) -> Survey:
         path = data.image_path(index)
         try:
             size = read_size(path)
+            require_whole(path)
             objects, ignored, others, left_out = data.annotations(index, size)
         except FileError as fault:
             faults.append(FileError(fault.path, fault.line, fault.cause))  # without its traceback's frames
             continue
         labels.append(objects.labels.astype(np.int32))
         sizes.append(geometry.sizes(objects.boxes))
-        counts[index] = len(objects.boxes), len(ignored), len(others)
+        counts[index] = len(objects.boxes), len(ignored), len(others), max(size)
         dropped += left_out
         fingerprint.update(os.fsencode(f"{data.names[index]}:{size}:{path.stat().st_size}"))
         fingerprint.update(b"|".join(part.tobytes() for part in (*objects, ignored, others)))
@@ -63,6 +65,7 @@ def survey(data: Dataset) -> Survey:
         np.concatenate(labels),
         np.concatenate(sizes),
         objects_per_image=counts[:, 0],
+        long_sides=counts[:, 3],
         ignored_regions=int(counts[:, 1].sum()),
         others=int(counts[:, 2].sum()),
         dropped=dropped,

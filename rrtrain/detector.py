@@ -15,6 +15,7 @@ from rrdata.arrays import Boxes, Floats, Ints
 from rrdata.canvas import Canvas
 from rrdata.errors import InputError
 from rrdata.photo import Photo
+from rrdata.tiling import Span, tiles
 from rrdata.validation import checked_image
 from rrdata.view import Warp
 from rrtrain import hardware
@@ -25,8 +26,9 @@ from rrtrain.model.layers import STRIDE
 from rrtrain.model.proposals import hard_nms
 from rrtrain.model.rrnet import Found, RRNet
 from rrtrain.softnms import soft_nms
-from rrtrain.tiling import Span, tiles
 
+_MAX_OVERLAP = 512  # an object up to this size is seen whole by the tile that owns its centre
+_COARSEST_STRIDE = 32  # tiles start on this grid, so that neighbours compute the cells at their seam alike
 _FREE_AT_INFERENCE = ("test.", "proposals.", "run.precision", "run.backend", "recipe.working_scale")
 
 
@@ -65,7 +67,7 @@ class Detector:
         for scale, mirror in product(test.scales, (False, True) if test.flip else (False,)):
             scaled = geometry.scaled_size(size, scale * self.config.recipe.scale)
             warp = Warp.resizing(size, scaled).then(Warp(-1.0, 1.0, scaled[0], 0.0) if mirror else Warp())
-            parts = tiles(scaled, test.tile)
+            parts = tiles(scaled, test.tile, min(test.tile // 2, _MAX_OVERLAP), snug_to=_COARSEST_STRIDE)
             stage1, final, scores, labels = self._one_pass(canvas.moved(warp, scaled), parts)
             passes.append((warp.inverse().boxes(final), warp.inverse().boxes(stage1), scores, labels))
             tile_count = max(tile_count, len(parts))

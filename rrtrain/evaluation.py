@@ -1,6 +1,6 @@
 """Running a detector over a split, shared among the ranks, and scoring it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,6 +23,7 @@ from rrtrain.launch import is_leader, launch, world_size
 from rrtrain.outputs import ResultWriter
 from rrtrain.ranks import Ranks
 from rrtrain.scoring.coco import detection_cap
+from rrtrain.scoring.coco_results import coco_ids
 from rrtrain.scoring.matching import MAX_DETECTIONS
 from rrtrain.scoring.protocols import choose_protocol, score
 
@@ -48,11 +49,7 @@ class Evaluation:
         self, detector: Detector, ranks: Ranks, stopped: Callable[[], bool] = bool
     ) -> list[list[Floats]] | None:
         """Each image's result rows, final and stage 1, on every rank; None if any rank was stopped."""
-        if sorted(detector.classes) != sorted(self.data.classes):
-            raise InputError(
-                f"the checkpoint's classes ({', '.join(detector.classes)}) are not the dataset's "
-                f"({', '.join(self.data.classes)})"
-            )
+        require_same_classes(detector.classes, self.data.classes, "the checkpoint")
         to_dataset = np.array([self.data.classes.index(name) for name in detector.classes])
         mine = range(ranks.rank, len(self.data), ranks.size)
         rows = {}
@@ -73,6 +70,14 @@ class Evaluation:
         return final | {"stage1": stage1}
 
 
+def require_same_classes(known: Sequence[str], scored: Sequence[str], owner: str) -> None:
+    """Their order may differ, since classes are matched by name."""
+    if sorted(known) != sorted(scored):
+        raise InputError(
+            f"{owner} has the classes {', '.join(known)}, but the split to score has {', '.join(scored)}"
+        )
+
+
 def evaluate(
     run: Path,
     data: Dataset,
@@ -87,7 +92,7 @@ def evaluate(
     if out is not None and is_leader():
         data.require_outside(out)
         require_unused(out)
-        writer = ResultWriter(out, data.classes, form)
+        writer = ResultWriter(out, data.classes, form, coco_ids(data))
     evaluation = Evaluation.of(data, survey(data), protocol)
     backend = settings.get("run.backend", "auto")
     work = partial(_evaluate_on_rank, evaluation, run, settings, writer)

@@ -8,7 +8,7 @@ from rrdata.canvas import Canvas
 from rrdata.drawing import class_colours, draw_boxes, draw_legend
 from rrdata.errors import FileError, InputError
 from rrdata.files import require_unused, write_atomically
-from rrdata.formats.layout import find_folder, list_files
+from rrdata.formats.layout import absolute, find_folder, list_files
 from rrdata.formats.visdrone import result_rows
 from rrdata.photo import IMAGE_SUFFIXES, Photo, encode
 from rrdata.progress import with_bar
@@ -19,7 +19,7 @@ from rrtrain.outputs import ResultWriter
 def find_images(sources: Sequence[Path], out: Path) -> dict[str, Path]:
     """Files by name: the path from the sources' common folder, so that two flights' DJI_0001 stay apart."""
     folders, paths = [], []
-    for source in (Path(os.path.abspath(source)) for source in sources):  # noqa: PTH100  # links keep their names
+    for source in map(absolute, sources):
         if source.is_dir():
             folder = find_folder(source, "images") or source
             if out.resolve().is_relative_to(folder.resolve()):

@@ -1,38 +1,171 @@
 """The rrdata command. Each subcommand imports what it needs, which keeps --help quick."""
 
+import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from rrcli.common import PATH, command_group, data_or_demo, dataset_root, roadmaps_option
+from rrcli.common import (
+    PATH,
+    command_group,
+    config_option,
+    data_or_demo,
+    dataset_root,
+    json_option,
+    roadmaps_option,
+    set_option,
+)
+
+if TYPE_CHECKING:
+    from rrtrain.config import Config
+
+_QUICK_BANK_IMAGES = 80
+seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="Default: 0, or the config's.")
+
+
+def pasting_options(command: Callable[..., None]) -> Callable[..., None]:
+    """FillDuck's settings; the command passes them on to `_config`."""
+    options = [
+        click.option(
+            "--fillduck", type=click.Choice(["default", "paper", "off"]), help="Which FillDuck pastes."
+        ),
+        click.option("--classes", metavar="A,B,...", help="Copy only these classes."),
+        click.option("--density", type=float, help="Pastes per road pixel. Default: 0.00007."),
+        click.option(
+            "--weight", "weights", multiple=True, metavar="CLASS=W", help="A class's weight; repeatable."
+        ),
+        click.option("--bank/--no-bank", default=None, help="Paste objects from other images. Default: on."),
+        config_option,
+        set_option,
+        seed_option,
+        roadmaps_option,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 @command_group
 def main() -> None:
-    """Augmentation and targets for drone imagery."""
+    """Augmentation and targets for drone imagery.
+
+    DATA is a VisDrone, YOLO or COCO dataset: its root, one split's folder, or its YAML or JSON file.
+    """
 
 
 @main.command()
 @data_or_demo
 @click.option("--split", help="Default: the only split, or train.")
 @click.option("--count", type=click.IntRange(1, 100), default=8, show_default=True, help="Images to show.")
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--out", type=PATH, metavar="DIR", default="preview", show_default=True)
-@roadmaps_option
+@click.option("--targets", type=click.Choice(["heatmap", "anchors"]), default="heatmap", show_default=True)
+@click.option(
+    "--whole-bank", is_flag=True, help=f"Take donors from all images, not from {_QUICK_BANK_IMAGES}."
+)
+@pasting_options
 def preview(
-    data: Path | None, split: str | None, count: int, seed: int, out: Path, roadmaps: Path | None
+    data: Path | None,
+    split: str | None,
+    count: int,
+    out: Path,
+    targets: str,
+    whole_bank: bool,
+    roadmaps: Path | None,
+    **options: Any,
 ) -> None:
-    """Show what training gets, as index.html and sheet.png.
-
-    DATA is a dataset's root or one split's folder. Left out, it is the generated demo.
-    """
-    from rrdata import open_dataset, train_recipe
+    """Show what training gets, as index.html and sheet.png. Without DATA, show the generated demo."""
+    from rrdata import AnchorTargets, HeatmapTargets, open_dataset
     from rrdata.preview.writer import PAGE, SHEET, write_preview
 
+    config = _config(demo=data is None, **options)
     dataset = open_dataset(dataset_root(data), split, roadmaps=roadmaps)
-    for name, summary in write_preview(dataset, train_recipe(), out, count, seed):
-        click.echo(f"{name}: {summary}")
+    encoder = HeatmapTargets() if targets == "heatmap" else AnchorTargets()
+    bank_images = None if whole_bank else _QUICK_BANK_IMAGES
+    for line in write_preview(dataset, config.recipe, encoder, out, count, config.seed, bank_images):
+        click.echo(line)
     click.echo(f"Wrote {out / PAGE} and {out / SHEET}")
+
+
+@main.command()
+@data_or_demo
+@click.option("--split", help="Default: all.")
+@click.option(
+    "--crop", type=click.IntRange(1), default=512, show_default=True, help="Count objects larger than this."
+)
+@click.option(
+    "--anchor-input", type=click.IntRange(1), default=640, show_default=True, help="A YOLO's input size."
+)
+@json_option
+def check(data: Path | None, split: str | None, as_json: bool, **options: Any) -> None:
+    """Count what DATA holds and list its problems. The status is 1 if a file cannot be used."""
+    from rrdata import check_dataset
+
+    report = check_dataset(dataset_root(data), split, **options)
+    click.echo(json.dumps(report.plain(), indent=1) if as_json else str(report))
+    if report.errors:
+        raise SystemExit(1)
+
+
+@main.command()
+@data_or_demo
+@click.option("--out", type=PATH, metavar="DIR", required=True, help="Maps go to DIR/SPLIT/roadmap/.")
+@click.option("--split", help="Default: the only split, or train.")
+@click.option(
+    "--format", "form", type=click.Choice(["png", "jpg"]), default="png", help="The original RRNet needs jpg."
+)
+def roadmap(data: Path | None, out: Path, split: str | None, form: str) -> None:
+    """Write estimated road maps, white on road. Maps that are there already are kept."""
+    from rrdata.formats.discovery import find_split
+    from rrdata.formats.layout import absolute
+    from rrdata.roads.prepare import write_roadmaps
+
+    found = find_split(absolute(dataset_root(data)), split, "train")
+    folder, written, kept = write_roadmaps(found.open(), out, f".{form}")
+    click.echo(f"Wrote {written} road maps to {folder}, and kept {kept}")
+
+
+@main.command()
+@click.argument("data", type=PATH)
+@click.argument("out", type=PATH)
+@click.option(
+    "--format", "form", type=click.Choice(["visdrone", "yolo", "coco"], case_sensitive=False), required=True
+)
+@click.option("--split", help="Default: all.")
+@click.option(
+    "--copies", type=click.IntRange(0, 100), default=0, help="Pasted copies to add of each training image."
+)
+@click.option(
+    "--tile", type=click.IntRange(32), metavar="SIZE", help="Cut larger photos into overlapping tiles."
+)
+@pasting_options
+def export(
+    data: Path,
+    out: Path,
+    form: str,
+    split: str | None,
+    copies: int,
+    tile: int | None,
+    roadmaps: Path | None,
+    **options: Any,
+) -> None:
+    """Write DATA to the new or empty folder OUT, in any format."""
+    from rrdata.export import export_dataset
+
+    config = _config(demo=False, **options)
+    counts = export_dataset(
+        data,
+        out,
+        form,
+        split=split,
+        copies=copies,
+        tile=tile,
+        seed=config.seed,
+        roadmaps=roadmaps,
+        pasting=config.recipe.pasting,
+    )
+    click.echo(f"Wrote {', '.join(f'{count} {name} images' for name, count in counts.items())} to {out}")
 
 
 @main.command()
@@ -59,3 +192,26 @@ def show_cache(clear: bool) -> None:
     click.echo(cache.cache_folder())
     for section, size in cache.usage().items():
         click.echo(f"  {section:8}{size / 1e6:9.1f} MB")
+
+
+def _config(
+    demo: bool,
+    config: Path | None,
+    assignments: tuple[str, ...],
+    seed: int | None,
+    classes: str | None,
+    weights: tuple[str, ...],
+    **recipe: Any,
+) -> "Config":
+    """The default recipe, or a training config's as `rrtrain run` would resolve it, with the flags on top."""
+    from rrtrain.config import Config
+    from rrtrain.configure import read_overrides, resolve, updated
+
+    overrides = read_overrides(config, assignments)
+    recipe["classes"] = [name.strip() for name in classes.split(",")] if classes else None
+    recipe["weights"] = {
+        name.strip(): value for name, _, value in (text.partition("=") for text in weights)
+    } or None
+    flags = {"seed": seed} | {f"recipe.{name}": value for name, value in recipe.items()}
+    overrides |= {key: value for key, value in flags.items() if value is not None}
+    return resolve(overrides, "tiny", demo) if "preset" in overrides else updated(Config(), overrides)

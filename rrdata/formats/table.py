@@ -2,43 +2,58 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from rrdata.arrays import Flags, Floats
 from rrdata.errors import FileError
 
-MAX_MEGABYTES = 16
+MAX_MEGABYTES = 64
 _NUMBERS_IN_A_ROW = 4  # a leading line with fewer is a title or a header
 
 
 class Table(NamedTuple):
     path: Path
-    values: Floats  # (rows, columns) float64, all finite
+    values: Floats  # (rows, columns) float64
     lines: Sequence[int]  # each row's line in the file, from 1
     header: Sequence[str]  # column names, if the file has them
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(Path(), np.zeros((0, 0)), [], [])
+
+    def fault(self, row: int, cause: str) -> FileError:
+        return FileError(self.path, self.lines[row], cause)
 
     def require(self, valid: Flags, cause: str) -> None:
         """Refuse the first row with a false flag. `cause` may name its columns as {0}, {1} and so on."""
         if not valid.all():
             row = int(np.nonzero(~valid)[0][0])
             numbers = [f"{value:g}" for value in self.values[row]]
-            raise FileError(self.path, self.lines[row], cause.format(*numbers))
+            raise self.fault(row, cause.format(*numbers))
 
 
-def read_table(path: Path) -> Table:
-    """Read rows split by commas, semicolons, tabs or spaces, past any title, header and blank rows."""
+def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_MEGABYTES * 2**20:
-        raise FileError(path, None, f"larger than the limit of {MAX_MEGABYTES} MB for one image's rows")
+        raise FileError(path, None, f"larger than the limit of {MAX_MEGABYTES} MB for a text file")
     try:
-        lines = path.read_bytes().decode("utf-8-sig").splitlines()
-        rows = _split(lines)
+        return path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise FileError(path, line, "not UTF-8 text; save the file as UTF-8") from error
+
+
+def read_table(path: Path, ragged: bool = False) -> Table:
+    """Read rows split by commas, semicolons, tabs or spaces, past any title, header and blank rows.
+
+    With `ragged`, rows may differ in length, and shorter ones end in NaN.
+    """
+    lines = read_text(path).splitlines()
+    try:
+        rows = _split(lines)
     except csv.Error as error:
         raise FileError(path, None, f"not rows of numbers ({error})") from error
 
@@ -53,13 +68,31 @@ def read_table(path: Path) -> Table:
         return Table(path, np.zeros((0, 0)), numbers, header)
 
     data = [rows[line - 1] for line in numbers]
+    lengths = np.array([len(row) for row in data]) if ragged else None
+    if lengths is not None:
+        longest = int(lengths.max())
+        data = [row + ["nan"] * (longest - len(row)) for row in data]
     try:
         values = np.array(data, np.float64)
     except ValueError as error:
         raise FileError(path, *_first_fault(data, numbers)) from error
     table = Table(path, values, numbers, header)
-    table.require(np.isfinite(values), "a value is NaN or infinite")
+    padding = False if lengths is None else np.arange(values.shape[1]) >= lengths[:, None]
+    table.require(np.isfinite(values) | padding, "a value is NaN or infinite")
     return table
+
+
+def check_header(table: Table, positions: Mapping[str, int], expected: str) -> None:
+    """Refuse a header whose words, given as patterns, stand at other positions (-1: nowhere)."""
+    if len(table.header) != table.values.shape[1]:
+        return
+    for position, name in enumerate(table.header):
+        word = re.sub(r"[^a-z0-9]", "", name.lower())
+        meant = [at for pattern, at in positions.items() if re.search(pattern, word)]
+        if meant and position not in meant:
+            raise table.fault(
+                0, f"the header above calls column {position + 1} {name.strip()!r}; expected {expected}"
+            )
 
 
 def _split(lines: list[str]) -> list[list[str]]:

@@ -1,6 +1,7 @@
 """VisDrone-DET annotation and result files."""
 
-import re
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,10 @@ import numpy as np
 from rrdata import boxes as geometry
 from rrdata.arrays import Boxes, Floats, Ints, Size
 from rrdata.errors import FileError
-from rrdata.formats.table import Table, read_table
-from rrdata.objects import EMPTY_ROW, REPEATED_ROW, Annotations, Objects
+from rrdata.formats import layout
+from rrdata.formats.split import IGNORED, OTHER, Annotations, Found, Labels, Split, sort_rows
+from rrdata.formats.table import Table, check_header, read_table
+from rrdata.photo import IMAGE_SUFFIXES
 
 CLASSES = (
     "pedestrian",
@@ -25,7 +28,6 @@ CLASSES = (
 )
 IGNORED_REGION, OTHERS = 0, 11  # the categories around the ten classes
 SCORE, CATEGORY, TRUNCATION, OCCLUSION = 4, 5, 6, 7  # the columns after left, top, width, height
-MAX_ROWS, MAX_REGIONS = 20_000, 500  # in one annotation file
 
 _COLUMNS = "left,top,width,height,score,category,truncation,occlusion"
 # Header words that give a column's meaning away, and the position where it belongs (-1: nowhere).
@@ -42,19 +44,72 @@ _HEADER_POSITIONS = {
 }
 
 
-def read_annotation_table(path: Path) -> Table:
-    """Eight columns of every row as written, which is what scoring needs."""
-    table = checked_rows(read_table(path))
-    scores, categories = table.values[:, SCORE], table.values[:, CATEGORY]
-    table.require(
-        (scores == 0) | (scores == 1),
-        f"the score is {{4}}, but an annotation's is 0 or 1; the columns are {_COLUMNS}",
-    )
-    if len(scores) > MAX_ROWS or np.count_nonzero(categories == IGNORED_REGION) > MAX_REGIONS:
-        raise FileError(
-            path, None, f"over the limit of {MAX_ROWS} rows or {MAX_REGIONS} ignored regions an image"
+class VisDroneLabels(Labels):
+    format = "visdrone"
+    classes = CLASSES
+
+    def __init__(self, folder: Path, files: dict[str, str]) -> None:
+        self._folder, self._files, self.present = folder, files, bool(files)
+
+    def read(self, name: str, size: Size) -> Annotations:
+        table = self.table(name)
+        rows = table.values
+        labels = rows[:, CATEGORY].astype(np.int64) - 1
+        labels[(labels != IGNORED) & ((rows[:, CATEGORY] == OTHERS) | (rows[:, SCORE] == 0))] = OTHER
+        boxes = geometry.from_xywh(rows)
+        return sort_rows(
+            boxes, labels, size, table.path, table.fault, rows[:, TRUNCATION] > 0, rows[:, OCCLUSION]
         )
-    return table
+
+    def table(self, name: str) -> Table:
+        """Eight columns of every row as written, which is what the official score needs."""
+        for fault in self.missing([name]):
+            raise fault
+        table = checked_rows(read_table(self._folder / self._files[name]) if self.present else Table.empty())
+        scores = table.values[:, SCORE]
+        table.require(
+            (scores == 0) | (scores == 1),
+            f"the score is {{4}}, but an annotation's is 0 or 1; the columns are {_COLUMNS}",
+        )
+        return table
+
+    def missing(self, names: Sequence[str]) -> list[FileError]:
+        cause = "is missing; an image with no objects needs an empty annotation file"
+        absent = [name for name in names if name not in self._files] if self.present else []
+        return [FileError(self._folder / f"{name}.txt", None, cause) for name in absent]
+
+
+def find_splits(root: Path) -> list[Found]:
+    """Every folder with images/ in it, whether or not it has annotations."""
+    folders = [folder for folder in layout.folders_near(root) if layout.find_folder(folder, "images")]
+    if root in folders and layout.find_folder(root, "annotations"):
+        folders = [root]
+    return [Found(layout.split_name(folder.name), folder, partial(_open, folder)) for folder in folders]
+
+
+def has_annotations(split: Found) -> bool:
+    folder = layout.find_folder(split.place, "annotations")
+    return folder is not None and any(path.suffix.lower() == ".txt" for path in folder.rglob("[!.]*"))
+
+
+def _open(home: Path) -> Split:
+    folder, annotations = layout.find_folder(home, "images") or home, layout.find_folder(home, "annotations")
+    images = layout.list_files(folder, IMAGE_SUFFIXES)
+    if not images:
+        raise FileError(folder, None, "holds no images")
+    labels = VisDroneLabels(
+        annotations or home, layout.list_files(annotations, {".txt"}) if annotations else {}
+    )
+    roadmaps = layout.find_folder(home, "roadmap", "roadmaps")
+    return Split(
+        layout.split_name(home.name),
+        home,
+        folder,
+        images,
+        labels,
+        (annotations,) if annotations else (),
+        roadmaps,
+    )
 
 
 def result_rows(boxes: Boxes, scores: Floats, labels: Ints) -> Floats:
@@ -67,46 +122,27 @@ def format_results(rows: Floats) -> str:
     return "".join("{:.2f},{:.2f},{:.2f},{:.2f},{:.5f},{:.0f},-1,-1\n".format(*row) for row in rows.tolist())
 
 
-def format_annotations(rows: Ints) -> str:
-    return "".join(",".join(map(str, row)) + "\n" for row in rows.tolist())
-
-
-def usable_annotations(table: Table, size: Size) -> Annotations:
-    """Sort annotation rows into objects, ignored regions and others, clipped to the image."""
-    rows = table.values
-    written = geometry.from_xywh(rows).astype(np.float32)
-    boxes = geometry.clip(written, size)
-    filled = geometry.has_area(boxes)
-    # Rows repeat if box, score and category do; their other columns may differ.
-    keys = np.ascontiguousarray(rows[:, : CATEGORY + 1]).view(f"V{8 * (CATEGORY + 1)}").ravel()
-    first = np.zeros(len(rows), bool)
-    first[np.unique(keys, return_index=True)[1]] = True
-    usable = filled & first
-
-    categories = rows[:, CATEGORY].astype(np.int64)
-    is_region = categories == IGNORED_REGION
-    is_object = ~is_region & (categories != OTHERS) & (rows[:, SCORE] != 0)
-    objects = Objects(
-        boxes,
-        categories - 1,
-        pasted=np.zeros(len(rows), bool),
-        truncated=(rows[:, TRUNCATION] > 0) | (boxes != written).any(axis=1),
-        occlusion=rows[:, OCCLUSION].astype(np.int64),
+def annotation_rows(found: Annotations) -> Floats:
+    """(N, 8) rows of objects, ignored regions and others."""
+    objects = found.objects
+    states = np.column_stack(
+        [np.ones(len(objects.labels)), objects.labels + 1, objects.truncated, objects.occlusion]
     )
-    return Annotations(
-        objects.select(usable & is_object),
-        ignored=boxes[usable & is_region],
-        others=boxes[usable & ~is_region & ~is_object],
-        dropped=[
-            FileError(table.path, table.lines[row], REPEATED_ROW if filled[row] else EMPTY_ROW)
-            for row in (~usable).nonzero()[0].tolist()
-        ],
+    unscored = [(0, IGNORED_REGION, 0, 0)] * len(found.ignored) + [(0, OTHERS, 0, 0)] * len(found.others)
+    boxes = np.concatenate([objects.boxes, found.ignored, found.others], dtype=np.float64)
+    return np.column_stack(
+        [geometry.to_xywh(boxes.round(2)), np.concatenate([states, np.reshape(unscored, (-1, 4))])]
     )
+
+
+def format_annotations(rows: Floats | Ints) -> str:
+    """Whole numbers are written without decimals, as VisDrone's own are."""
+    return "".join(",".join(f"{round(value, 2):.10g}" for value in row) + "\n" for row in rows.tolist())
 
 
 def checked_rows(table: Table) -> Table:
     """Annotation or result rows, widened to eight columns."""
-    _check_header(table)
+    check_header(table, _HEADER_POSITIONS, _COLUMNS)
     count, columns = table.values.shape
     if count and not 6 <= columns <= 8:
         guess = {5: " (YOLO labels have 5)", 10: " (video annotations have 10)"}.get(columns, "")
@@ -120,18 +156,3 @@ def checked_rows(table: Table) -> Table:
     )
     table.require(table.values[:, 2:4] >= 0, "the size {2} x {3} is negative")
     return table
-
-
-def _check_header(table: Table) -> None:
-    """Refuse a header that shows the columns to be in another order, or to be corners."""
-    if len(table.header) != table.values.shape[1]:
-        return
-    for position, name in enumerate(table.header):
-        word = re.sub(r"[^a-z0-9]", "", name.lower())
-        meant = [at for pattern, at in _HEADER_POSITIONS.items() if re.search(pattern, word)]
-        if meant and position not in meant:
-            raise FileError(
-                table.path,
-                table.lines[0],
-                f"the header above calls column {position + 1} {name.strip()!r}; expected {_COLUMNS}",
-            )

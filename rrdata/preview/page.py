@@ -8,7 +8,7 @@ import jinja2
 import numpy as np
 
 from rrdata import boxes as geometry
-from rrdata.arrays import Colour, Pixels, Size
+from rrdata.arrays import Colour, Ints, Pixels, Size
 from rrdata.drawing import IGNORED_COLOUR, PASTE_COLOUR, class_colours, draw_road
 from rrdata.photo import encode
 from rrdata.preview.stages import Stages, box_colours
@@ -17,7 +17,8 @@ from rrdata.transforms.geometry import fit_within
 from rrdata.view import Warp
 
 GENERATOR = "rrdata preview"
-_SCENE = (1280, 960)
+_SCENE = (1024, 768)
+_TITLES = {"default": "FillDuck()", "paper": "FillDuck.paper()", "off": "No pasting"}
 _MAX_ZOOMS, _ZOOM_SIDE = 24, 144
 _ZOOM_CONTEXT = 2.5  # the side of an enlarged view, in patch sides
 
@@ -38,7 +39,7 @@ class Figure(NamedTuple):
 
 def page_section(stages: Stages) -> dict[str, Any]:
     scene = fit_within(stages.original, _SCENE)
-    small = fit_within(stages.original, (_SCENE[0] // 2, _SCENE[1] // 2))
+    small = fit_within(stages.original, (_SCENE[0] * 2 // 3, _SCENE[1] * 2 // 3))
     return {
         "name": stages.original.name,
         "size": stages.original.size,
@@ -47,14 +48,23 @@ def page_section(stages: Stages) -> dict[str, Any]:
         "original": _figure(scene),
         "road": Figure(_uri(draw_road(small.image, small.road)), small.size),
         "pasted": _figure(fit_within(stages.pasted, _SCENE)),
+        "rival": _figure(fit_within(stages.rival, _SCENE)),
         "patches": len(stages.pasted.paste_rects),
         "zooms": [_figure(zoom) for zoom in enlarged_pastes(stages.pasted)],
         "crop": _figure(stages.final, ".png"),  # lossless: these are the batch's own pixels
-        "heatmap": Figure(_uri(stages.heatmap), stages.final.size),
+        "targets": Figure(_uri(stages.targets), stages.final.size),
     }
 
 
-def render_page(sections: list[dict[str, Any]], classes: Sequence[str], about: str) -> str:
+def render_page(
+    sections: list[dict[str, Any]],
+    classes: Sequence[str],
+    counts: Ints,
+    about: list[str],
+    fillducks: tuple[str, str],
+    targets: str,
+) -> str:
+    """`counts` is (3, classes): before pasting, by the rival, by the recipe. `fillducks` is used, rival."""
     legend = dict(zip(classes, class_colours(np.arange(len(classes))), strict=True))
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("rrdata.preview", ""), autoescape=True, undefined=jinja2.StrictUndefined
@@ -62,6 +72,11 @@ def render_page(sections: list[dict[str, Any]], classes: Sequence[str], about: s
     return environment.get_template("page.html").render(
         generator=GENERATOR,
         about=about,
+        classes=classes,
+        counts=counts.tolist(),
+        used=_TITLES[fillducks[0]],
+        rival=_TITLES[fillducks[1]],
+        targets=targets,
         legend=[*legend.items(), ("pasted", PASTE_COLOUR), ("ignored or others", IGNORED_COLOUR)],
         sections=sections,
     )

@@ -11,9 +11,9 @@ from rrdata.sample import Sample
 from rrdata.transforms.geometry import fit_within
 
 _SCENE, _CROP = (512, 288), (288, 288)
-_PANELS = {"road map": _SCENE, "pastes, in magenta": _SCENE, "training crop": _CROP, "heatmap": _CROP}
+_PANELS = (_SCENE, _SCENE, _CROP, _CROP)
 _GAP, _CAPTION = 6, 24
-_LEFTS = np.cumsum([_GAP] + [width + _GAP for width, _ in _PANELS.values()]).tolist()
+_LEFTS = np.cumsum([_GAP] + [width + _GAP for width, _ in _PANELS]).tolist()
 _PAPER, _INK = (22, 24, 29), (225, 228, 235)
 
 
@@ -23,17 +23,18 @@ def sheet_row(stages: Stages) -> Pixels:
         draw_road(scene.image, scene.road),
         _with_boxes(fit_within(stages.pasted, _SCENE)),
         _with_boxes(crop),
-        cv2.resize(stages.heatmap, crop.size, interpolation=cv2.INTER_AREA),
+        cv2.resize(stages.targets, crop.size, interpolation=cv2.INTER_AREA),
     ]
     row = _strip(_SCENE[1] + _CAPTION, {_GAP: f"{stages.original.name}: {stages.summary}"})
-    for left, (width, _), panel in zip(_LEFTS, _PANELS.values(), panels, strict=False):
+    for left, (width, _), panel in zip(_LEFTS, _PANELS, panels, strict=False):
         left += (width - panel.shape[1]) // 2
         row[: panel.shape[0], left : left + panel.shape[1]] = panel
     return row
 
 
-def contact_sheet(rows: list[Pixels]) -> Pixels:
-    return np.concatenate([_strip(_CAPTION + 2, dict(zip(_LEFTS, _PANELS, strict=False))), *rows])
+def contact_sheet(rows: list[Pixels], targets: str) -> Pixels:
+    titles = "road map", "pastes, in magenta", "training crop", targets
+    return np.concatenate([_strip(_CAPTION + 2, dict(zip(_LEFTS, titles, strict=False))), *rows])
 
 
 def _with_boxes(sample: Sample) -> Pixels:

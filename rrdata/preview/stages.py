@@ -1,21 +1,29 @@
 """One training sample, caught at each stage of the recipe."""
 
+import copy
 from typing import NamedTuple
 
+import numpy as np
+
+from rrdata import boxes as geometry
 from rrdata.arrays import Colour, Pixels
-from rrdata.drawing import PASTE_COLOUR, class_colours, draw_heatmap
+from rrdata.drawing import PASTE_COLOUR, class_colours, draw_anchor_matches, draw_heatmap
 from rrdata.sample import Sample
 from rrdata.stream import Stream
+from rrdata.targets import Targets
 from rrdata.targets.heatmap import HeatmapTargets
+from rrdata.transforms.base import Step
 from rrdata.transforms.compose import Compose
 from rrdata.transforms.fillduck.base import Pasting
 
 
 class Stages(NamedTuple):
     original: Sample
-    pasted: Sample  # the whole scene, just after FillDuck
+    before: Sample  # the whole scene, just before FillDuck and just after it
+    pasted: Sample
+    rival: Sample  # what the other FillDuck makes of the same scene
     final: Sample
-    heatmap: Pixels
+    targets: Pixels
 
     @property
     def summary(self) -> str:
@@ -24,16 +32,31 @@ class Stages(NamedTuple):
         return f"{self.pasted.pasted.sum()} objects pasted, {self.final.pasted.sum()} of them in the crop"
 
 
-def trace(stream: Stream, recipe: Compose, position: int) -> Stages:
+def trace(stream: Stream, recipe: Compose, rival: Step, targets: Targets, position: int) -> Stages:
     """The sample that the loader gives at this position of its first epoch."""
     original, rng = stream.draw(0, position)
-    pasted = final = original
-    for step, final in recipe.trace(original, rng):
+    rival_rng = copy.deepcopy(rng)
+    before = pasted = final = original
+    for step, result in recipe.trace(original, rng):
         if isinstance(step, Pasting):
-            pasted = final
-    return Stages(original, pasted, final, draw_heatmap(final.image, HeatmapTargets()(final).heatmap))
+            before, pasted = final, result
+        final = result
+    return Stages(original, before, pasted, rival(before, rival_rng), final, _draw_targets(final, targets))
 
 
 def box_colours(sample: Sample) -> list[Colour]:
     by_class = zip(class_colours(sample.labels), sample.pasted, strict=True)
     return [PASTE_COLOUR if pasted else colour for colour, pasted in by_class]
+
+
+def _draw_targets(sample: Sample, targets: Targets) -> Pixels:
+    if isinstance(targets, HeatmapTargets):
+        return draw_heatmap(sample.image, targets(sample).heatmap)
+    levels = list(zip(targets.strides, targets(sample), strict=True))[::-1]  # small cells on top
+    corners = [np.column_stack([level.column, level.row]) for _, level in levels]
+    cells = [
+        np.hstack([corner, corner + 1]) * stride for corner, (stride, _) in zip(corners, levels, strict=True)
+    ]
+    labels = np.concatenate([level.labels for _, level in levels])
+    missed = sample.boxes[targets.unmatched(geometry.sizes(sample.boxes))]
+    return draw_anchor_matches(sample.image, np.concatenate(cells), labels, missed)

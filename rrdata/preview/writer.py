@@ -1,7 +1,12 @@
 """Writing a preview folder."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from rrdata.arrays import Ints, Pixels
 from rrdata.dataset import Dataset
 from rrdata.errors import InputError
 from rrdata.files import write_atomically
@@ -9,27 +14,79 @@ from rrdata.photo import encode
 from rrdata.preview.page import GENERATOR, page_section, render_page
 from rrdata.preview.sheet import contact_sheet, sheet_row
 from rrdata.preview.stages import trace
+from rrdata.progress import in_parallel
+from rrdata.settings import RecipeSettings
 from rrdata.stream import Stream
-from rrdata.transforms.compose import Compose
+from rrdata.survey import survey
+from rrdata.targets import Targets
+from rrdata.targets.heatmap import HeatmapTargets
+from rrdata.transforms.fillduck.transform import FillDuck
 
 PAGE, SHEET = "index.html", "sheet.png"
+_SIZED_IMAGES = 500  # enough to choose the working scale
 
 
-def write_preview(data: Dataset, recipe: Compose, out: Path, count: int, seed: int) -> list[tuple[str, str]]:
-    """Show the first `count` samples that `make_loader` gives with this seed; return a line on each."""
+def write_preview(
+    data: Dataset,
+    settings: RecipeSettings,
+    targets: Targets,
+    out: Path,
+    count: int,
+    seed: int,
+    bank_images: int | None,
+) -> list[str]:
+    """Show the first `count` samples that training gets with this seed, and return a line on each.
+
+    So that a preview never waits, the donor bank is made from at most `bank_images` images.
+    """
     data.require_outside(out)
     _require_replaceable(out)
-    stream = Stream(data, seed)
-    sections, rows, summaries = [], [], []
-    for position in range(min(count, len(data))):
-        stages = trace(stream, recipe, position)
-        sections.append(page_section(stages))
-        rows.append(sheet_row(stages))
-        summaries.append((stages.original.name, stages.summary))
-    about = f"The first {len(rows)} samples with seed {seed}, of {len(data)} images in {data.split.name}."
-    write_atomically(out / PAGE, render_page(sections, data.classes, about))
-    write_atomically(out / SHEET, encode(contact_sheet(rows), ".png"))
-    return summaries
+    if settings.working_scale == "auto":
+        settings = settings.fitted(survey(data.thinned(_SIZED_IMAGES)))
+    donors = data.thinned(bank_images or len(data))
+    recipe = settings.build(donors)
+    names = settings.fillduck, "default" if settings.fillduck == "paper" else "paper"
+    rival = (
+        FillDuck(settings.classes, donors=donors)
+        if names[1] == "default"
+        else FillDuck.paper(settings.classes)
+    )
+    stream, count = Stream(data, seed), min(count, len(data))
+    kind = "heatmap" if isinstance(targets, HeatmapTargets) else "anchor matches"
+
+    def show(position: int) -> tuple[dict[str, Any], Pixels, Ints, str]:
+        stages = trace(stream, recipe, rival, targets, position)
+        counts = [
+            np.bincount(each.labels, minlength=len(data.classes))
+            for each in (stages.before, stages.rival, stages.pasted)
+        ]
+        return (
+            page_section(stages),
+            sheet_row(stages),
+            np.array(counts),
+            f"{stages.original.name}: {stages.summary}",
+        )
+
+    sections, rows, counts, lines = zip(*in_parallel(show, count, "drawing"), strict=True)
+    notes = list(_notes(data, donors, settings))
+    about = [
+        f"The first {count} samples with seed {seed}, of {len(data)} images in {data.split.name}.",
+        *notes,
+    ]
+    page = render_page(list(sections), data.classes, np.sum(counts, axis=0), about, names, kind)
+    write_atomically(out / PAGE, page)
+    write_atomically(out / SHEET, encode(contact_sheet(list(rows), kind), ".png"))
+    return [*lines, *notes]
+
+
+def _notes(data: Dataset, donors: Dataset, settings: RecipeSettings) -> Iterator[str]:
+    if settings.scale != 1:
+        yield f"The working scale is {settings.scale:g}."
+    if settings.fillduck == "default" and settings.bank and len(donors) < len(data):
+        yield (
+            f"To be quick, donors come from a smaller bank, of {len(donors)} images. "
+            "With --whole-bank the pastes are exactly those of training."
+        )
 
 
 def _require_replaceable(out: Path) -> None:
@@ -39,5 +96,5 @@ def _require_replaceable(out: Path) -> None:
         stamp = f'<meta name="generator" content="{GENERATOR}">'.encode()
         if not (page.is_file() and stamp in page.read_bytes()):
             raise InputError(
-                f"{out} holds an {PAGE} or {SHEET} that is not from a preview; choose another --out"
+                f"{out} holds an {PAGE} or {SHEET} that is not a preview's; choose another --out"
             )

@@ -1,7 +1,16 @@
-"""Making a whole dataset's road maps ahead of training."""
+"""Making a whole split's road maps: into the cache, or as image files."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
+import cv2
+import numpy as np
+
+from rrdata.dataset import Dataset
+from rrdata.files import write_atomically
+from rrdata.formats.layout import list_files
+from rrdata.formats.split import Split
+from rrdata.photo import IMAGE_SUFFIXES
 from rrdata.progress import in_parallel
 from rrdata.sample import Sample
 
@@ -10,3 +19,27 @@ def prepare_roads(data: Sequence[Sample]) -> None:
     """Fill the cache, on all cores. Maps that are there already cost only a look."""
     for _ in in_parallel(lambda index: data[index].roadmap.road(), len(data), "road maps"):
         pass
+
+
+def write_roadmaps(split: Split, out: Path, suffix: str = ".png") -> tuple[Path, int, int]:
+    """Write estimated maps at the photos' size to OUT/SPLIT/roadmap/, or to `out` if it is such a folder.
+
+    Maps that are there stay, so a stopped run goes on and edited maps are safe. Returns the folder and the
+    numbers written and kept.
+    """
+    data = Dataset(split._replace(roadmaps=None))
+    data.require_labels("estimating road maps")
+    folder = out if out.name.lower() == "roadmap" else out / split.name / "roadmap"
+    data.require_outside(folder)
+    done = list_files(folder, IMAGE_SUFFIXES) if folder.is_dir() else {}
+    pending = [index for index, name in enumerate(data.names) if name not in done]
+    options = [cv2.IMWRITE_PNG_BILEVEL, 1] if suffix == ".png" else [cv2.IMWRITE_JPEG_QUALITY, 100]
+
+    def write(turn: int) -> None:
+        sample = data[pending[turn]]
+        content = cv2.imencode(suffix, sample.road.view(np.uint8) * np.uint8(255), options)[1]
+        write_atomically(folder / f"{sample.name}{suffix}", content.tobytes())
+
+    for _ in in_parallel(write, len(pending), "road maps"):
+        pass
+    return folder, len(pending), len(data) - len(pending)

@@ -18,7 +18,10 @@ class Runs(NamedTuple):
     @classmethod
     def from_mask(cls, mask: Flags) -> Self:
         height, width = mask.shape
-        changes = np.flatnonzero(np.diff(mask, axis=1, prepend=False, append=False))
+        # A blank column ends each row, so that runs do not join across rows.
+        flat = np.zeros(height * (width + 1) + 1, bool)
+        flat[1:].reshape(height, width + 1)[:, :width] = mask
+        changes = np.flatnonzero(flat[1:] != flat[:-1])
         rows, columns = np.divmod(changes, width + 1)
         return cls((width, height), rows[::2], columns[::2], columns[1::2])
 

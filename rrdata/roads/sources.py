@@ -48,8 +48,10 @@ def _cached(photo: Photo, inputs: Sequence[str | bytes], make: Callable[[], Grou
 def from_levels(mask: ArrayLike) -> Runs:
     """The road in an (H, W) mask of flags, 0/1, 0/255 or probabilities, free of JPEG noise."""
     levels = np.asarray(mask)
+    if levels.dtype == bool:
+        return Runs.from_mask(levels)
     white = 1 if levels.dtype.kind == "f" and levels.max() <= 1 else levels.max()
-    return Runs.from_mask(levels > white / 2)
+    return Runs.from_mask(levels > (white / 2 if levels.dtype.kind == "f" else white // 2))
 
 
 def check_aspect(map_size: Size, photo_size: Size, what: str) -> None:

@@ -74,10 +74,8 @@ def gaussian_radii(sizes: Floats) -> Ints:
     Only its third term is needed: that is below 0.14 (w + h), and the other two exceed 0.9 (w + h).
     """
     width, height = np.ceil(sizes, dtype=np.float64).T
-    half_b = _MIN_OVERLAP * (width + height)
-    return (np.sqrt(half_b**2 + 4 * _MIN_OVERLAP * (1 - _MIN_OVERLAP) * width * height) - half_b).astype(
-        np.int64
-    )
+    b, c = 2 * _MIN_OVERLAP * (width + height), 16 * _MIN_OVERLAP * (1 - _MIN_OVERLAP) * width * height
+    return ((np.sqrt(b**2 + c) - b) / 2 + 1e-9).astype(np.int64)  # a whole number must not round down
 
 
 @lru_cache(maxsize=128)

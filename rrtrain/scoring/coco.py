@@ -7,9 +7,10 @@ import numpy as np
 from faster_coco_eval import COCO, COCOeval_faster
 
 from rrdata import boxes as geometry
-from rrdata.arrays import Floats
+from rrdata.arrays import Boxes, Floats
 from rrdata.dataset import Dataset
 from rrdata.errors import InputError
+from rrdata.formats.coco import CocoLabels
 from rrdata.photo import read_size
 from rrtrain.scoring.scores import CAPS, NO_OBJECTS, Scores, as_figures
 
@@ -20,7 +21,7 @@ def detection_cap(densest: int) -> int:
 
 
 def score_coco(results: Iterable[Floats], data: Dataset) -> Scores:
-    """Ignored regions are crowd boxes of every class, so a detection on one is neither true nor false."""
+    """Ignored regions are crowd boxes, so a detection on one is neither true nor false."""
     truth: list[dict[str, Any]] = []
     detections: list[dict[str, Any]] = []
     objects, densest = np.zeros(len(data.classes), int), 0
@@ -31,9 +32,8 @@ def score_coco(results: Iterable[Floats], data: Dataset) -> Scores:
         boxes = geometry.to_xywh(found.objects.boxes).tolist()
         for box, label in zip(boxes, found.objects.labels.tolist(), strict=True):
             truth.append(_record(truth, image, label + 1, box, iscrowd=0))
-        for box in geometry.to_xywh(found.ignored).tolist():
-            for category in np.unique(rows[:, 5]).tolist():
-                truth.append(_record(truth, image, category, box, iscrowd=1))
+        for *box, label in _crowds(data, image, found.ignored, np.unique(rows[:, 5]) - 1):
+            truth.append(_record(truth, image, label + 1, box, iscrowd=1))
         for *box, score, category in rows.tolist():
             detections.append(_record(detections, image, category, box, iscrowd=0, score=score))
     present = objects.nonzero()[0]
@@ -61,6 +61,13 @@ def score_coco(results: Iterable[Floats], data: Dataset) -> Scores:
         dict(zip(names, map(as_figures, table), strict=True)),
         dict(zip(names, objects[present].tolist(), strict=True)),
     )
+
+
+def _crowds(data: Dataset, image: int, ignored: Boxes, detected: Floats) -> list[list[float]]:
+    """Boxes with their labels. A COCO file's crowds have a class; other regions hold for every class."""
+    if isinstance(data.split.labels, CocoLabels):
+        return data.split.labels.crowds(data.names[image]).tolist()
+    return [[*box, label] for box in geometry.to_xywh(ignored).tolist() for label in detected.tolist()]
 
 
 def _record(

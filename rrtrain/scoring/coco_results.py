@@ -2,46 +2,56 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, NotRequired
+from typing import Any, NamedTuple, NotRequired
 
 import numpy as np
-from pydantic import Field, FiniteFloat, TypeAdapter
+from pydantic import FiniteFloat, TypeAdapter
 from typing_extensions import TypedDict
 
 from rrdata.arrays import Floats
 from rrdata.dataset import Dataset
 from rrdata.errors import FileError
+from rrdata.formats.coco import Bbox, CocoLabels
 from rrdata.formats.json_file import read_json
 from rrdata.photo import IMAGE_SUFFIXES
 
 COCO_FILE = "results.json"
-_Length = Annotated[FiniteFloat, Field(ge=0)]
 
 
 class _Detection(TypedDict):
     image_id: int | str
     category_id: int
-    bbox: tuple[FiniteFloat, FiniteFloat, _Length, _Length]
+    bbox: Bbox
     score: FiniteFloat
     file_name: NotRequired[str]
     category_name: NotRequired[str]
 
 
+class CocoIds(NamedTuple):
+    """A COCO dataset's own ids, which results for it must use."""
+
+    images: dict[str, int | str]  # by name
+    categories: list[int]  # by label
+
+
+def coco_ids(data: Dataset) -> CocoIds | None:
+    labels = data.split.labels
+    return CocoIds(labels.ids_by_name, list(labels.labels_by_id)) if isinstance(labels, CocoLabels) else None
+
+
 def read_coco_results(path: Path, data: Dataset) -> dict[str, Floats]:
     """(N, 6) rows by image name. Names are used where a detection has them, and else its ids."""
     detections = read_json(path, TypeAdapter(list[_Detection]), "COCO results")
-    names, by_id = set(data.names), data.names_by_id()
-    labels = _labels_by_id({detection["category_id"] for detection in detections}, data)
+    ids = coco_ids(data)
+    # Without ids of the dataset's, they count from 1 as in today's Ultralytics, unless a 0 shows otherwise.
+    first = 0 if any(detection["category_id"] == 0 for detection in detections) else 1
+    categories = ids.categories if ids else range(first, first + len(data.classes))
+    labels = {category: label for label, category in enumerate(categories)}
     labels_by_name = {name: label for label, name in enumerate(data.classes)}
-
-    def image_of(key: int | str) -> str:
-        if isinstance(key, int):
-            return by_id.get(key, str(key))
-        stem, dot, suffix = key.rpartition(".")
-        name = stem if key not in names and dot + suffix.lower() in IMAGE_SUFFIXES else key
-        return name if name in names else PurePosixPath(name).name
+    image_of = _image_finder(path, data, ids)
 
     rows = defaultdict(list)
     for number, detection in enumerate(detections, 1):
@@ -58,17 +68,17 @@ def read_coco_results(path: Path, data: Dataset) -> dict[str, Floats]:
     return {image: np.array(found) for image, found in rows.items()}
 
 
-def coco_records(name: str, file_name: str, rows: Floats, classes: Sequence[str]) -> list[dict[str, Any]]:
-    """One image's rows as detections that name their image and class, so that no id can be misread."""
-    image = {"image_id": name, "file_name": file_name}
+def coco_records(
+    name: str, file_name: str, rows: Floats, classes: Sequence[str], ids: CocoIds | None
+) -> list[dict[str, Any]]:
+    """One image's rows as detections that also name their image and class, so that no id can be misread."""
+    image = {"image_id": ids.images[name] if ids else name, "file_name": file_name}
+    numbers = ids.categories if ids else range(1, len(classes) + 1)
+    categories = [
+        {"category_id": number, "category_name": name} for number, name in zip(numbers, classes, strict=True)
+    ]
     return [
-        image
-        | {
-            "category_id": int(category),
-            "category_name": classes[int(category) - 1],
-            "bbox": box,
-            "score": score,
-        }
+        image | categories[int(category) - 1] | {"bbox": box, "score": score}
         for *box, score, category in rows.tolist()
     ]
 
@@ -77,7 +87,26 @@ def format_coco_results(records: list[dict[str, Any]]) -> str:
     return json.dumps(records, separators=(",", ":"))
 
 
-def _labels_by_id(used: set[int], data: Dataset) -> dict[int, int]:
-    """Ids count from 1, as in COCO and today's Ultralytics, unless a 0 shows that they count from 0."""
-    first = 0 if 0 in used else 1
-    return {first + label: label for label in range(len(data.classes))}
+def _image_finder(path: Path, data: Dataset, ids: CocoIds | None) -> Callable[[int | str], str]:
+    """From an id, name or file name to the image's name. Ultralytics gives only the stem, or its number."""
+    known: dict[int | str, str] = {name: name for name in data.names}
+    stems: dict[int | str, list[str]] = defaultdict(list)
+    for name in data.names:
+        stem = PurePosixPath(name).name
+        stems[stem].append(name)
+        if stem.isdecimal() and not ids:
+            stems[int(stem)].append(name)
+    known |= {number: name for name, number in ids.images.items()} if ids else {}
+
+    @cache
+    def find(key: int | str) -> str:
+        if isinstance(key, str) and key not in known and PurePosixPath(key).suffix.lower() in IMAGE_SUFFIXES:
+            key = key.rpartition(".")[0]
+        if key in known:
+            return known[key]
+        matches = stems.get(key if isinstance(key, int) else PurePosixPath(key).name, [str(key)])
+        if len(matches) > 1:
+            raise FileError(path, None, f"the image {key!r} could be {matches[0]} or {matches[1]}")
+        return matches[0]
+
+    return find

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from rrdata.arrays import Floats
 from rrdata.dataset import Dataset
 from rrdata.errors import InputError
+from rrdata.formats.visdrone import VisDroneLabels
 from rrdata.photo import read_size
 from rrtrain.scoring.matching import match_image
 from rrtrain.scoring.official import summarise
@@ -21,11 +22,12 @@ def choose_protocol(data: Dataset, protocol: str | None = None) -> str:
 def score(results: Iterable[Floats], data: Dataset, protocol: str | None = None) -> Scores:
     """Score each image's (N, 6) rows of left, top, width, height, confidence and label + 1."""
     data.require_labels("scoring")
-    if choose_protocol(data, protocol) == "coco":
-        from rrtrain.scoring.coco import score_coco
+    labels = data.split.labels
+    if choose_protocol(data, protocol) == "visdrone" and isinstance(labels, VisDroneLabels):
+        return summarise(
+            match_image(labels.table(data.names[index]).values, rows, read_size(data.image_path(index)))
+            for index, rows in enumerate(results)
+        )
+    from rrtrain.scoring.coco import score_coco
 
-        return score_coco(results, data)
-    return summarise(
-        match_image(data.rows(index), rows, read_size(data.image_path(index)))
-        for index, rows in enumerate(results)
-    )
+    return score_coco(results, data)

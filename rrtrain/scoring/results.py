@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rrdata import boxes as geometry
 from rrdata.arrays import Floats
 from rrdata.dataset import Dataset
 from rrdata.errors import FileError, InputError
-from rrdata.formats import visdrone
+from rrdata.formats import visdrone, yolo
 from rrdata.formats.layout import list_files
 from rrdata.formats.table import Table, read_table
 from rrdata.photo import read_size
 from rrtrain.scoring.coco_results import COCO_FILE, read_coco_results
 
 _NOTHING = np.zeros((0, 6))
-_NORMALISED = 1.5  # YOLO's numbers can pass 1 a little where a box leaves the image
 
 
 class Results(NamedTuple):
@@ -57,7 +57,7 @@ def _read_text(path: Path, data: Dataset, index: int) -> Floats:
     table = read_table(path)
     if not len(table.values):
         return _NOTHING
-    if table.values.shape[1] in (5, 6) and (np.abs(table.values[:, 1:5]) <= _NORMALISED).all():
+    if table.values.shape[1] in (5, 6) and (np.abs(table.values[:, 1:5]) <= yolo.NORMALISED).all():
         return _from_yolo(table, data, index)
     if data.classes != visdrone.CLASSES:
         raise FileError(
@@ -71,10 +71,5 @@ def _from_yolo(table: Table, data: Dataset, index: int) -> Floats:
     if values.shape[1] == 5:
         cause = "YOLO rows without confidences cannot be ranked; predict with save_conf=True"
         raise FileError(table.path, table.lines[0], cause)
-    table.require(
-        np.isin(values[:, 0], range(len(data.classes))), f"class {{0}} is not one of the {len(data.classes)}"
-    )
-    table.require(values[:, 3:5] >= 0, "the size {3} x {4} is negative")
-    size = read_size(data.image_path(index))
-    corners, sizes = (values[:, 1:3] - values[:, 3:5] / 2) * size, values[:, 3:5] * size
-    return np.column_stack([corners, sizes, values[:, 5], values[:, 0] + 1])
+    boxes = yolo.pixel_boxes(table, len(data.classes), read_size(data.image_path(index)))
+    return np.column_stack([geometry.to_xywh(boxes), values[:, 5], values[:, 0] + 1])

@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from rrdata.dataset import Dataset, open_dataset, split_names
+from rrdata.dataset import Dataset, open_dataset
 from rrdata.errors import InputError
+from rrdata.formats.discovery import find_splits
+from rrdata.formats.layout import absolute
 from rrdata.roads.prepare import prepare_roads
 from rrdata.stream import Stream
 from rrdata.survey import Survey, survey
 from rrdata.transforms.compose import Compose
 from rrtrain.config import Config
 from rrtrain.configure import updated
-from rrtrain.evaluation import Evaluation
+from rrtrain.evaluation import Evaluation, require_same_classes
 from rrtrain.training.batching import Batching, split_batch
 from rrtrain.training.folder import RunFolder
 from rrtrain.training.resuming import allowed_changes
@@ -59,7 +61,7 @@ def plan_job(
     if found.dropped:
         notes.append(f"empty or repeated rows dropped: {len(found.dropped)}; `rrdata check` lists them")
 
-    validation, facts["validation data"] = _validation(root)
+    validation, facts["validation data"] = _validation(root, train)
     if validation is None:
         notes.append("there is no val split with objects, so nothing will be scored")
 
@@ -90,10 +92,11 @@ def plan_job(
     return Job(config, steps, start, batching, train, recipe, validation, folder, init, facts, notes)
 
 
-def _validation(root: Path) -> tuple[Evaluation | None, str]:
-    if "val" not in split_names(root):
+def _validation(root: Path, train: Dataset) -> tuple[Evaluation | None, str]:
+    if "val" not in find_splits(absolute(root)):
         return None, "none"
     data = open_dataset(root, "val")
+    require_same_classes(train.classes, data.classes, "the training split")
     found = survey(data)
     evaluation = Evaluation.of(data, found)
     return (evaluation, _identity(found)) if len(found.labels) else (None, "none")

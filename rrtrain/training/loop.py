@@ -30,7 +30,7 @@ def train(job: Job, ranks: Ranks) -> int:
     """Train until the last step or a stop signal, and return the step that was saved."""
     stops: list[int] = []
     with signals.handled_by(stops.append), explained(job):
-        if len(set(ranks.gather((job.start, job.config, job.facts["training data"])))) > 1:
+        if len(set(ranks.gather((job.start, repr(job.config), job.facts["training data"])))) > 1:
             raise InputError(
                 "the ranks disagree on the settings, the data or the step; all nodes must share --out"
             )
@@ -203,7 +203,7 @@ def _setup_notes(job: Job, ranks: Ranks, learner: Learner) -> Iterator[str]:
     yield f"preset {config.preset} ({config.model.backbone}) for {job.steps} steps, into {job.folder.path}"
     yield f"device: {ranks.size} x {hardware.describe(ranks.device)}; precision: {', '.join(extras)}"
     yield (
-        f"global batch {batching.total} (devices {batching.devices}, images a device {batching.device_batch}, "
+        f"global batch {batching.total} (devices {batching.devices}, {batching.device_batch} on each, "
         f"accumulation {batching.accumulation}); learning rate {batching.lr:.3g}"
     )
     if config.train.batch not in (None, batching.total):

@@ -53,9 +53,11 @@ def blend(patch: Pixels, ground: Pixels, edge: Rect, core: Rect) -> Pixels:
     """The patch in the ground's light, opaque in `core` and fading to nothing at `edge`."""
     height, width = patch.shape[:2]
     opacity = _ramp(height, edge[1], core[1], edge[3])[:, None] * _ramp(width, edge[0], core[0], edge[2])
-    border = (opacity < 1).view(np.uint8)
+    # Only the outermost pixels tell the light: resampling smears the object into the rest of the margin.
+    border = np.ones((height, width), np.uint8)
+    border[1:-1, 1:-1] = 0
     gains = [
-        min(max((here + 4) / (there + 4), 1 / _MAX_GAIN), _MAX_GAIN)
+        min(max((here + 1) / (there + 1), 1 / _MAX_GAIN), _MAX_GAIN)
         for here, there in zip(cv2.mean(ground, border), cv2.mean(patch, border), strict=True)
     ]
     return cv2.blendLinear(cv2.multiply(patch, np.array(gains)), ground, opacity, 1 - opacity)

@@ -67,7 +67,7 @@ def _clean_patches(sample: Sample, seeds: Ints, companions: Flags) -> Patches:
         return Patches.none(MAX_GROUP)
     patches = Patches.of_groups(sample.objects, np.array(list(distinct.values())), MAX_GROUP)
     rects = with_margins(patches.cores)
-    clear = geometry.inside(rects, sample.canvas.view.visible)
+    clear = geometry.inside(rects, sample.unpadded)
     if len(sample.ignored):
         clear &= ~geometry.touches(rects, sample.ignored).any(axis=1)
     return patches.select(clear)

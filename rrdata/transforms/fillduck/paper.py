@@ -59,7 +59,7 @@ class PaperFillDuck(Pasting):
 
         centres = road.draw_spots(count, rng).xy
         factors = size_factors(patches.cores, centres[:, 1], slope(real.objects) if is_visdrone else 1.0)
-        visible, sizes = np.array(sample.canvas.view.visible), geometry.sizes(patches.cores)
+        visible, sizes = np.array(sample.unpadded), geometry.sizes(patches.cores)
         sizes = sizes * np.minimum(factors, ((visible[2:] - visible[:2]) / sizes).min(axis=1))[:, None]
         corners = np.clip(centres - sizes / 2, visible[:2], visible[2:] - sizes)
         targets = np.concatenate([corners, corners + sizes], axis=1)

@@ -26,7 +26,7 @@ def first_free(sample: Sample, spots: Spots, cores: Boxes, rects: Boxes, factors
         (factors >= MAX_SHRINKING)
         & (factors <= MAX_ENLARGING)
         & (spots.clearance >= _FOOTING * (cores[:, 2] - cores[:, 0]))
-        & geometry.inside(rects, sample.canvas.view.visible)
+        & geometry.inside(rects, sample.unpadded)
     ).nonzero()[0]
     obstacles = np.concatenate([sample.boxes, sample.others, sample.ignored, sample.paste_rects])
     rows = rows[~geometry.touches(rects[rows], obstacles).any(axis=1)]

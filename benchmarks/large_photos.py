@@ -1,0 +1,19 @@
+"""Making a dataset of large photos from a small one."""
+
+from pathlib import Path
+
+import rrdata
+from rrdata.files import write_atomically
+from rrdata.formats.split import Annotations
+from rrdata.formats.visdrone import annotation_rows, format_annotations
+from rrdata.photo import encode
+from rrdata.transforms.geometry import rescale
+
+
+def enlarge(root: Path, out: Path, factor: float) -> None:
+    for split in ("train", "val"):
+        for small in rrdata.open_dataset(root, split):
+            sample = rescale(small, factor)
+            rows = annotation_rows(Annotations(sample.objects, sample.ignored, sample.others))
+            write_atomically(out / split / "images" / f"{sample.name}.jpg", encode(sample.image, ".jpg"))
+            write_atomically(out / split / "annotations" / f"{sample.name}.txt", format_annotations(rows))

@@ -1,0 +1,124 @@
+"""Each format's folders and label files."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import yaml
+
+from rrdata.arrays import Size
+from rrdata.dataset import Dataset
+from rrdata.errors import InputError
+from rrdata.formats import coco, visdrone, yolo
+from rrdata.formats.split import Annotations
+
+
+class Written(NamedTuple):
+    """An exported image."""
+
+    name: str
+    suffix: str
+    size: Size
+    annotations: Annotations
+    origin: dict[str, Any]  # its entry in the manifest
+
+
+class Writer(ABC):
+    keeps_regions = True
+
+    def __init__(self, classes: Sequence[str]) -> None:
+        self.classes = classes
+
+    def images(self, split: str) -> Path:
+        return Path(split, "images")
+
+    @abstractmethod
+    def label_files(self, split: str, images: list[Written], source: Dataset) -> dict[Path, str]:
+        """The text of each of a split's label files."""
+
+    def root_files(self, splits: Sequence[str]) -> dict[Path, str]:
+        return {}
+
+
+class VisDroneWriter(Writer):
+    def __init__(self, classes: Sequence[str]) -> None:
+        super().__init__(classes)
+        foreign = [name for name in classes if name not in visdrone.CLASSES]
+        if foreign:
+            raise InputError(f"VisDrone's format has no class {foreign[0]!r}; export as yolo or coco")
+        self._labels = np.array([visdrone.CLASSES.index(name) for name in classes])
+
+    def label_files(self, split: str, images: list[Written], source: Dataset) -> dict[Path, str]:
+        def text(found: Annotations) -> str:
+            objects = found.objects._replace(labels=self._labels[found.objects.labels])
+            return visdrone.format_annotations(visdrone.annotation_rows(found._replace(objects=objects)))
+
+        folder = Path(split, "annotations")
+        return {folder / f"{image.name}.txt": text(image.annotations) for image in images if source.labelled}
+
+
+class YoloWriter(Writer):
+    keeps_regions = False
+
+    def images(self, split: str) -> Path:
+        return Path("images", split)
+
+    def label_files(self, split: str, images: list[Written], source: Dataset) -> dict[Path, str]:
+        return {
+            Path("labels", split, f"{image.name}.txt"): yolo.format_labels(
+                image.annotations.objects, image.size
+            )
+            for image in images
+            if source.labelled
+        }
+
+    def root_files(self, splits: Sequence[str]) -> dict[Path, str]:
+        # With no `path`, the folder can move. Ultralytics wants both keys, and calls test-dev "test".
+        keys = {split: "test" if split == "test-dev" and "test" not in splits else split for split in splits}
+        content = {"train": None, "val": None} | {
+            key: self.images(split).as_posix() for split, key in keys.items()
+        }
+        names = {"names": dict(enumerate(self.classes))}
+        return {Path("data.yaml"): yaml.safe_dump(content | names, sort_keys=False, allow_unicode=True)}
+
+
+class CocoWriter(Writer):
+    def images(self, split: str) -> Path:
+        return Path("images", split)
+
+    def label_files(self, split: str, images: list[Written], source: Dataset) -> dict[Path, str]:
+        # COCO's score holds a crowd to its class, so a split that is scored lists each region for all.
+        crowds = range(1, 2 if split == "train" else len(self.classes) + 1)
+        annotations = (
+            record
+            for number, image in enumerate(images, 1)
+            for record in coco.annotation_records(image.annotations, number, crowds)
+        )
+        head = {
+            "info": {"description": "exported by rrdata"},
+            "categories": [{"id": label + 1, "name": name} for label, name in enumerate(self.classes)],
+            "images": [
+                {
+                    "id": number,
+                    "file_name": image.name + image.suffix,
+                    "width": image.size[0],
+                    "height": image.size[1],
+                }
+                for number, image in enumerate(images, 1)
+            ],
+        }
+        # Joined as text, since a million annotations as dictionaries would take a gigabyte.
+        lines = ",\n".join(
+            json.dumps({"id": number} | record) for number, record in enumerate(annotations, 1)
+        )
+        return {
+            Path(
+                "annotations", f"instances_{split}.json"
+            ): f'{json.dumps(head)[:-1]}, "annotations": [\n{lines}\n]}}\n'
+        }
+
+
+WRITERS: dict[str, type[Writer]] = {"visdrone": VisDroneWriter, "yolo": YoloWriter, "coco": CocoWriter}

@@ -1,0 +1,64 @@
+"""Telling which format a dataset is in, and which splits it has."""
+
+from pathlib import Path
+
+from rrdata.errors import InputError
+from rrdata.formats import layout, visdrone
+from rrdata.formats.split import Found
+
+
+def find_splits(root: Path) -> dict[str, Found]:
+    """The splits of a dataset's root, of one split's folder, or of a data.yaml or COCO file."""
+    splits: dict[str, Found] = {}
+    for split in _search(root):
+        if splits.setdefault(split.name, split) is not split:
+            raise InputError(
+                f"{splits[split.name].place} and {split.place} are both the {split.name} split; "
+                "give the path of one"
+            )
+    if not splits:
+        raise InputError(
+            f"{root} holds no dataset. Expected VisDrone's images/ and annotations/, YOLO's data.yaml or "
+            "images/ and labels/, or a COCO JSON file, in it or in its split folders"
+        )
+    return splits
+
+
+def find_split(root: Path, name: str | None, default: str) -> Found:
+    """The named split. With no name, the only one, or else `default`."""
+    splits = find_splits(root)
+    if len(splits) == 1:
+        (only,) = splits.values()
+        # A folder such as flight3/ does not say which split it is, so it may serve as any.
+        if name is None or only.name not in layout.SPLITS:
+            return only
+    wanted = name or default
+    for key in (wanted, layout.split_name(wanted), "test-dev" if wanted == "test" else wanted):
+        if key in splits:
+            return splits[key]
+    raise InputError(f"{root} has no {wanted} split; it has {', '.join(splits)}")
+
+
+def chosen_splits(root: Path, name: str | None) -> list[Found]:
+    """The named split, or else all."""
+    return [find_split(root, name, name)] if name else list(find_splits(root).values())
+
+
+def _search(root: Path) -> list[Found]:
+    if not root.exists():
+        raise InputError(f"{root} does not exist")
+    plain = visdrone.find_splits(root) if root.is_dir() else []
+    # VisDrone's own files come first: converters leave their output beside them, and lose the regions.
+    if any(map(visdrone.has_annotations, plain)):
+        return plain
+
+    from rrdata.formats import coco, yolo_layout  # their parsers take a tenth of a second to import
+
+    if root.is_file():
+        if root.suffix.lower() not in (".json", ".yaml", ".yml"):
+            raise InputError(f"{root} is not a folder, a data.yaml or a COCO JSON file")
+        return [coco.as_split(root)] if root.suffix.lower() == ".json" else yolo_layout.splits_in_yaml(root)
+    descriptions = [file for folder in layout.folders_near(root) if (file := yolo_layout.find_yaml(folder))]
+    described = [file for file in descriptions if file.parent == root] or descriptions
+    listed = [split for file in described for split in yolo_layout.splits_in_yaml(file)]
+    return listed or yolo_layout.splits_in_folders(root) or coco.find_splits(root) or plain

@@ -1,0 +1,76 @@
+"""YOLO label files: a class and a box or polygon a line, as shares of the image."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from rrdata import boxes as geometry
+from rrdata.arrays import Floats, Size
+from rrdata.formats.split import Annotations, Labels, sort_rows
+from rrdata.formats.table import Table, check_header, read_table
+from rrdata.objects import Objects
+
+NORMALISED = 1.5  # the numbers can pass 0 and 1 a little where a box leaves the image
+_COLUMNS = "class, centre x, centre y, width, height"
+_HEADER_POSITIONS = {
+    r"categ|class|label": 0,
+    r"^(c?x|xc|xcent..|cent..x)$": 1,
+    r"^(c?y|yc|ycent..|cent..y)$": 2,
+    r"width|^w$": 3,
+    r"height|^h$": 4,
+    r"left|top|right|bottom|^[xy]m(in|ax)$": -1,
+}
+
+
+class YoloLabels(Labels):
+    """An image with no file is background. With `keypoints`, columns after the box are not a polygon."""
+
+    format = "yolo"
+
+    def __init__(self, classes: tuple[str, ...], files: Mapping[str, str], keypoints: bool) -> None:
+        self.classes, self.present = classes, bool(files)
+        self._files, self._keypoints = files, keypoints
+
+    def read(self, name: str, size: Size) -> Annotations:
+        table = read_table(Path(self._files[name]), ragged=True) if name in self._files else Table.empty()
+        if self._keypoints:
+            table = table._replace(values=table.values[:, :5])
+        boxes = pixel_boxes(table, len(self.classes), size)
+        return sort_rows(boxes, table.values[:, :1].ravel().astype(np.int64), size, table.path, table.fault)
+
+
+def pixel_boxes(table: Table, classes: int, size: Size) -> Floats:
+    """(N, 4) xyxy of checked rows. A sixth column, such as a confidence, is passed over."""
+    values = table.values
+    if not len(values):
+        return np.zeros((0, 4))
+    check_header(table, _HEADER_POSITIONS, _COLUMNS)
+    columns = np.isfinite(values).sum(axis=1)
+    is_polygon = (columns >= 7) & (columns % 2 == 1)
+    table.require(
+        is_polygon | (columns == 5) | (columns == 6), f"expected {_COLUMNS}, or a class and a polygon"
+    )
+    table.require(
+        (values[:, 0] >= 0) & (values[:, 0] < classes) & (values[:, 0] % 1 == 0),
+        f"unknown class {{0}}; the dataset's are 0 to {classes - 1}",
+    )
+    table.require(is_polygon[:, None] | (values[:, 3:5] >= 0), "the size {3} x {4} is negative")
+    boxes = np.concatenate([values[:, 1:3] - values[:, 3:5] / 2, values[:, 1:3] + values[:, 3:5] / 2], axis=1)
+    extreme = np.abs(values[:, 1:5]).max(axis=1)
+    if is_polygon.any():
+        xs, ys = values[is_polygon, 1::2], values[is_polygon, 2::2]
+        boxes[is_polygon] = np.array(
+            [np.nanmin(xs, 1), np.nanmin(ys, 1), np.nanmax(xs, 1), np.nanmax(ys, 1)]
+        ).T
+        extreme[is_polygon] = np.abs(boxes[is_polygon]).max(axis=1)
+    table.require(
+        extreme <= NORMALISED, "the numbers look like pixels; YOLO's are shares of the image, from 0 to 1"
+    )
+    return boxes * (size * 2)
+
+
+def format_labels(objects: Objects, size: Size) -> str:
+    shares = objects.boxes.astype(np.float64) / (size * 2)
+    rows = np.column_stack([objects.labels, geometry.centres(shares), geometry.sizes(shares)])
+    return "".join("{:.0f} {:.7f} {:.7f} {:.7f} {:.7f}\n".format(*row) for row in rows.tolist())

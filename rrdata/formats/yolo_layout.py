@@ -1,0 +1,208 @@
+"""Finding a YOLO dataset's splits, from its data.yaml or from its folders."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rrdata.errors import FileError
+from rrdata.formats import layout, visdrone
+from rrdata.formats.split import MAX_CLASSES, Found, Split, checked_classes
+from rrdata.formats.table import read_table, read_text
+from rrdata.formats.yolo import YoloLabels
+from rrdata.photo import IMAGE_SUFFIXES
+
+_USUAL_FILES = ("data.yaml", "dataset.yaml", "data.yml")
+_NAME_FILES = ("classes.txt", "obj.names", "classes.names")
+
+
+def find_yaml(folder: Path) -> Path | None:
+    """The folder's dataset description, among any other YAML files."""
+    files = layout.files_in(folder, ".yaml", ".yml")
+    for usual in (file for name in _USUAL_FILES for file in files if file.name.lower() == name):
+        return usual
+    files = [file for file in files if all(key in file.read_bytes().lower() for key in (b"names", b"train"))]
+    if len(files) > 1:
+        raise FileError(files[0], None, f"{files[1].name} describes a dataset too; give the path of one")
+    return files[0] if files else None
+
+
+def splits_in_yaml(path: Path) -> list[Found]:
+    """Only paths and names are read: a `download:` script is never run."""
+    content = _load(path)
+    classes, found = _classes(content, path), []
+    for key, entries in content.items():
+        name = layout.split_name(key)
+        if name in layout.SPLITS and key.replace("_", "-").startswith(name) and entries:
+            entries = [str(entry) for entry in (entries if isinstance(entries, list) else [entries])]
+            if name == "test" and layout.split_name(entries[0]).startswith("test-"):
+                name = layout.split_name(entries[0])
+            found.append(Found(name, path, partial(_open_listed, name, path, content, entries, classes)))
+    if not found:
+        raise FileError(path, None, "names no split; expected a line such as `train: images/train`")
+    return found
+
+
+def splits_in_folders(root: Path) -> list[Found]:
+    """SPLIT/images with SPLIT/labels, or images/SPLIT with labels/SPLIT, where no YAML file lists them."""
+    places: list[tuple[str, Path]] = []
+    if root.parent.name.lower() == "images" and layout.find_folder(root.parent.parent, "labels"):
+        places.append((root.name, root))
+    for folder in [] if places else layout.folders_near(root):
+        images = layout.find_folder(folder, "images")
+        if images and layout.find_folder(folder, "labels"):
+            inner = [
+                child for child in layout.subfolders(images) if layout.split_name(child.name) in layout.SPLITS
+            ]
+            places += [(child.name, child) for child in inner] or [(folder.name, images)]
+    every = [images for _, images in places]
+    return [
+        Found(layout.split_name(name), images, partial(_open_folder, name, images, every))
+        for name, images in places
+    ]
+
+
+def _load(path: Path) -> dict[str, Any]:
+    try:
+        # BaseLoader builds only text, lists and tables: it runs nothing, and a class called "no" stays "no".
+        content = yaml.load(read_text(path), yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise FileError(
+            path, mark and mark.line + 1, f"not valid YAML: {getattr(error, 'problem', error)}"
+        ) from error
+    if not isinstance(content, dict):
+        raise FileError(path, None, "expected keys such as train, val and names")
+    return {
+        key.strip().lower(): value for key, value in content.items() if value not in ("", "null", "~", "None")
+    }
+
+
+def _classes(content: dict[str, Any], path: Path) -> tuple[str, ...]:
+    names, count = content.get("names"), str(content.get("nc", ""))
+    if isinstance(names, dict):
+        if set(names) != set(map(str, range(len(names)))):
+            raise FileError(path, None, f"the keys of names must be 0 to {len(names) - 1}")
+        names = [names[str(label)] for label in range(len(names))]
+    elif names is None and count.isdecimal():
+        names = list(range(min(int(count), MAX_CLASSES + 1)))
+    if not isinstance(names, list):
+        raise FileError(path, None, "expected the classes, as in `names: [car, bus]`")
+    if count and count != str(len(names)):
+        raise FileError(path, None, f"nc is {count}, but there are {len(names)} names")
+    return checked_classes(names, path)
+
+
+def _open_listed(
+    name: str, path: Path, content: dict[str, Any], entries: list[str], classes: tuple[str, ...]
+) -> Split:
+    stated = layout.absolute(path.parent / Path(str(content.get("path", "."))).expanduser())
+    sources = []
+    for entry in entries:
+        source = _locate(entry, [stated, path.parent])
+        if source is None:
+            raise FileError(path, None, f"the {name} split is at {entry}, which does not exist")
+        sources.append(source)
+    home = stated if sources[0].is_relative_to(stated) else path.parent
+    return _split(name, home, sources, classes, "kpt_shape" in content)
+
+
+def _open_folder(name: str, images: Path, every: list[Path]) -> Split:
+    home = images.parent if images.name.lower() == "images" else images.parent.parent
+    for folder in (home, home.parent):
+        if description := find_yaml(folder):
+            content = _load(description)
+            return _split(
+                layout.split_name(name),
+                home,
+                [images],
+                _classes(content, description),
+                "kpt_shape" in content,
+            )
+    return _split(layout.split_name(name), home, [images], _classes_without_yaml(home, images, every), False)
+
+
+def _classes_without_yaml(home: Path, images: Path, every: list[Path]) -> tuple[str, ...]:
+    for folder in (home, home.parent, home / "labels", _label_folder(images)):
+        for file in (folder / name for name in _NAME_FILES):
+            if file.is_file():
+                return checked_classes([line for line in read_text(file).splitlines() if line.strip()], file)
+    highest = 0
+    for folder in filter(Path.is_dir, map(_label_folder, every)):
+        for name in layout.list_files(folder, {".txt"}).values():
+            highest = max(highest, int(read_table(folder / name, ragged=True).values[:, :1].max(initial=0)))
+    if highest < len(visdrone.CLASSES) and "visdrone" in home.name.lower():
+        return visdrone.CLASSES  # Ultralytics' download, whose description stays inside their package
+    return checked_classes(range(min(highest, MAX_CLASSES) + 1), _label_folder(images))
+
+
+def _split(name: str, home: Path, sources: list[Path], classes: tuple[str, ...], keypoints: bool) -> Split:
+    paths = [file for source in sources for file in _image_files(source, home)]
+    if not paths:
+        raise FileError(sources[0], None, "holds no images")
+    parents = {os.path.dirname(path) for path in paths}  # noqa: PTH120  # text, since there can be millions
+    folder = Path(os.path.commonpath([*parents, *(source for source in sources if source.is_dir())]))
+    label_folders = {parent: _label_folder(Path(parent)) for parent in parents}
+    on_disk = {
+        parent: {file.stem: str(file) for file in layout.files_in(labels, ".txt")} if labels.is_dir() else {}
+        for parent, labels in label_folders.items()
+    }
+    images: dict[str, str] = {}
+    label_files = {}
+    for path in paths:
+        parent, file = os.path.split(path)
+        relative = path[len(str(folder)) :].lstrip(os.sep).replace(os.sep, "/")
+        image = relative.rpartition(".")[0]
+        layout.add_once(images, image, relative, folder)
+        if label_file := on_disk[parent].get(file.rpartition(".")[0]):
+            label_files[image] = label_file
+    if name == "train" and not label_files:
+        raise FileError(
+            _label_folder(folder), None, f"holds no label file for any of the {len(images)} training images"
+        )
+    labels = YoloLabels(classes, label_files, keypoints)
+    roadmaps = (
+        layout.find_folder(folder.parent, "roadmap", "roadmaps") if folder.name.lower() == "images" else None
+    )
+    return Split(
+        name, home, folder, dict(sorted(images.items())), labels, tuple(label_folders.values()), roadmaps
+    )
+
+
+def _image_files(source: Path, home: Path) -> Iterator[str]:
+    if source.is_dir():
+        yield from (
+            os.path.normpath(f"{source}/{file}")
+            for file in layout.list_files(source, IMAGE_SUFFIXES).values()
+        )
+        return
+    for line, entry in enumerate(read_text(source).splitlines(), 1):
+        if entry := entry.strip().strip('"'):
+            image = _locate(entry, [source.parent, home])
+            if image is None or image.suffix.lower() not in IMAGE_SUFFIXES:
+                raise FileError(source, line, f"there is no image {entry}")
+            yield str(image)
+
+
+def _locate(entry: str, bases: Sequence[Path]) -> Path | None:
+    """Where a listed path is now. One from another machine is looked for by its ever shorter tails."""
+    path = Path(entry.strip().replace("\\", "/")).expanduser()
+    # Roboflow writes ../train/images for a folder that lies beside the YAML file.
+    exact = [Path(*path.parts[1:]), path] if path.parts[:1] == ("..",) and len(path.parts) > 1 else [path]
+    tails = [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
+    # A bare images/ could be any split's, and a bare file name any folder's.
+    tails = [tail for tail in tails if len(tail.parts) > 1 or tail.stem.lower().startswith(layout.SPLITS)]
+    places = (base / relative for group in (exact, tails) for base in bases for relative in group)
+    return next((layout.absolute(place) for place in places if place.exists()), None)
+
+
+def _label_folder(images: Path) -> Path:
+    """The last images/ in the path becomes labels/. Without such a folder, labels lie beside the images."""
+    for folder in (images, *images.parents):
+        if folder.name.lower() == "images":
+            labels = layout.find_folder(folder.parent, "labels")
+            return labels / images.relative_to(folder) if labels else images
+    return images

@@ -1,0 +1,90 @@
+import pickle
+
+import numpy as np
+import pytest
+
+import rrdata
+from rrdata import InputError, Sample
+from tests.support import painted
+
+IMAGE = np.zeros((30, 40, 3), np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"image": IMAGE.astype(float)}, "uint8"),
+        ({"image": IMAGE[..., 0]}, r"\(H, W, 3\)"),
+        ({"boxes": [[5, 5, 2, 9]]}, "x1 < x2"),
+        ({"boxes": [[5, 5, np.nan, 9]]}, "finite"),
+        ({"labels": [0, 1]}, "1 boxes need labels"),
+        ({"labels": ["car"]}, "whole numbers"),
+        ({"labels": [2], "classes": ["a", "b"]}, "past the last"),
+        ({"road": np.ones((40, 30))}, "does not have the shape"),
+    ],
+)
+def test_bad_arrays_are_refused(arguments, message):
+    with pytest.raises(InputError, match=message):
+        Sample(**{"image": IMAGE, "boxes": [[1, 1, 5, 5]], "labels": [0]} | arguments)
+
+
+def test_a_sample_is_frozen_and_leaves_the_callers_arrays_alone():
+    image, boxes = IMAGE.copy(), np.array([[1, 1, 5, 5]], np.float32)
+    sample = Sample(image, boxes, [0])
+    image[:], boxes[:] = 9, 9
+    assert not sample.image.any()
+    assert sample.boxes.tolist() == [[1, 1, 5, 5]]
+    for array in (sample.image, sample.boxes, sample.labels, rrdata.RandomCrop(16)(sample).image):
+        assert not array.flags.writeable
+    with pytest.raises(AttributeError, match="replace"):
+        sample.boxes = boxes
+
+
+def test_pixels_are_decoded_late_and_rendered_once(own_root, rng):
+    data = rrdata.open_dataset(own_root)
+    sample = rrdata.RandomCrop(64)(rrdata.MultiScale()(data[0], rng), rng)
+    content = data.image_path(0).read_bytes()
+    data.image_path(0).write_bytes(content[:2000])
+    with pytest.raises(InputError, match="truncated"):
+        _ = sample.image
+    data.image_path(0).write_bytes(content)
+    assert sample.image is sample.image
+
+
+def test_a_pixel_step_keeps_the_road_and_every_field(demo, rng):
+    sample = rrdata.FillDuck()(rrdata.HorizontalFlip(1)(demo[0]), rng)
+    for changed in (
+        sample.replace(image=255 - sample.image),
+        sample.replace(image=sample.image // 2, boxes=sample.boxes),
+    ):
+        assert np.array_equal(changed.road, sample.road)
+        assert np.array_equal(changed.ignored, sample.ignored)
+        assert np.array_equal(changed.pasted, sample.pasted)
+
+
+def test_a_foreign_geometric_step_leaves_nothing_stale():
+    road = np.zeros((300, 400), bool)
+    road[:, :50] = True
+    sample = painted([[10, 100, 30, 140]], [0], road=road, ignored=[[0, 0, 20, 20]])
+    mirrored = sample.replace(image=sample.image[:, ::-1], boxes=[[370, 100, 390, 140]])
+    assert not mirrored.road[:, :50].any()
+    assert mirrored.road[:, 300:].any()
+    assert not len(mirrored.ignored)
+    with pytest.raises(InputError, match="boxes="):
+        sample.replace(image=sample.image[:100])
+
+
+def test_fields_follow_their_boxes_through_replace(rng):
+    sample = rrdata.FillDuck()(painted([[10, 100, 30, 140], [200, 50, 260, 90]], [0, 3]), rng)
+    reordered = sample.replace(boxes=sample.boxes[:0:-1])
+    assert reordered.pasted.tolist() == sample.pasted[:0:-1].tolist()
+    assert reordered.labels.tolist() == sample.labels[:0:-1].tolist()
+    with pytest.raises(InputError, match="labels="):
+        sample.replace(boxes=[[0, 0, 5, 5]])
+
+
+def test_an_unrendered_sample_pickles_without_its_dataset(demo, rng):
+    sample = rrdata.train_recipe()(demo[0], rng)
+    content = pickle.dumps(sample)
+    assert demo.names[1].encode() not in content
+    assert np.array_equal(pickle.loads(content).image, sample.image)

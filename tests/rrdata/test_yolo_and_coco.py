@@ -1,0 +1,185 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import rrdata
+from rrdata import InputError
+
+ROW, BOX = "1 0.5 0.25 0.2 0.1", [[80, 20, 120, 30]]
+NAMES = "names: [no, boat]\n"
+
+
+def lay_out(root, files):
+    """Files from their text; None makes a 200 x 100 image."""
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        if text is None:
+            Image.new("RGB", (200, 100)).save(root / name, "JPEG")
+        else:
+            (root / name).write_bytes((text if isinstance(text, str) else json.dumps(text)).encode())
+    return root
+
+
+BY_KIND = {
+    "images/train/a.jpg": None,
+    "labels/train/a.txt": ROW,
+    "images/val/b.jpg": None,
+    "labels/val/b.txt": "",
+}
+BY_SPLIT = {"train/images/a.jpg": None, "train/labels/a.txt": ROW, "valid/images/b.jpg": None}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        BY_KIND | {"data.yaml": "train: images/train\nval: images/val\ntest:\nnames:\n  0: no\n  1: boat"},
+        BY_KIND
+        | {"boats.yml": f"\ufeffpath: /gone/boats\r\ntrain: [images/train]\r\nval: images\\val\r\n{NAMES}"},
+        BY_KIND
+        | {"data.yaml": f"train: /content/x/images/train\nval: C:\\x\\images\\val\n{NAMES}download: exit()"},
+        BY_KIND
+        | {
+            "data.yaml": f"train: t.txt\nval: v.txt\n{NAMES}",
+            "t.txt": "./images/train/a.jpg\n\n",
+            "v.txt": "/gone/images/val/b.jpg",
+        },
+        BY_KIND | {"classes.txt": "no\nboat\n"},
+        BY_SPLIT
+        | {
+            "data.yaml": f"train: ../train/images\nval: ../valid/images\ntest: ../test/images\nnc: 2\n{NAMES}"
+        },
+        {
+            f"unzipped/{name}": text
+            for name, text in (BY_SPLIT | {"data.yaml": f"train: train\nval: valid\n{NAMES}"}).items()
+        },
+    ],
+)
+def test_yolo_layouts(tmp_path, files):
+    train, val = (rrdata.open_dataset(lay_out(tmp_path, files), split) for split in ("train", "val"))
+    assert (train.format, train.classes, len(train), len(val)) == ("yolo", ("no", "boat"), 1, 1)
+    assert (train[0].boxes.tolist(), train[0].labels.tolist()) == (BOX, [1])
+    assert val.names[0].endswith("b")
+    assert not len(val[0].boxes)
+
+
+def test_one_yolo_split_finds_its_names_and_nested_images_stay_apart(tmp_path):
+    files = {f"images/train/flight{n}/DJI_0001.JPG": None for n in (1, 2)} | {
+        "labels/train/flight2/DJI_0001.txt": ROW
+    }
+    lay_out(tmp_path, files)
+    assert rrdata.open_dataset(tmp_path).classes == ("0", "1")
+    data = rrdata.open_dataset(
+        lay_out(tmp_path, {"data.yaml": f"train: images/train\n{NAMES}"}) / "images/train"
+    )
+    assert data.classes == ("no", "boat")
+    assert [(sample.name, len(sample.boxes)) for sample in data] == [
+        ("flight1/DJI_0001", 0),
+        ("flight2/DJI_0001", 1),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"class x y w h\r\n{ROW}\r\n",
+        ROW.replace(" ", ";").replace(".", ","),
+        f"{ROW} 0.9",
+        "1 .4 .2 .6 .25 .5 .3",
+        f"1 .4 .2 .6 .2 .6 .3 .4 .3\n{ROW}",
+    ],
+)
+def test_yolo_rows_and_polygons(tmp_path, text):
+    sample = rrdata.open_dataset(lay_out(tmp_path, BY_KIND | {"labels/train/a.txt": text}))[0]
+    np.testing.assert_allclose(sample.boxes, BOX * len(sample.boxes), atol=1e-4)
+    assert len(sample.boxes)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"labels/train/a.txt": f"{ROW}\n2 .5 .5 .1 .1"}, r"a\.txt, line 2: unknown class 2"),
+        ({"labels/train/a.txt": "1 50 50 10 10"}, r"a\.txt, line 1.*pixels"),
+        ({"labels/train/a.txt": "1 .5 nan .1 .1"}, r"a\.txt, line 1.*NaN"),
+        ({"labels/train/a.txt": "1 .5 .5 .1"}, r"a\.txt, line 1: expected class"),
+        ({"images/train/a.png": None}, "one label file"),
+        ({"data.yaml": f"train: elsewhere\n{NAMES}"}, "elsewhere, which does not exist"),
+        ({"data.yaml": f"train: images/train\nnc: 3\n{NAMES}"}, "nc is 3"),
+        ({"data.yaml": "train: images/train\nnames: [a,\n: ]]"}, r"data\.yaml, line 3"),
+        ({"data.yaml": f"train: images/new\n{NAMES}", "images/new/c.jpg": None}, "no label file"),
+    ],
+)
+def test_yolo_faults(tmp_path, files, message):
+    with pytest.raises(InputError, match=message):
+        list(
+            rrdata.open_dataset(
+                lay_out(tmp_path, BY_KIND | {"data.yaml": f"train: images/train\n{NAMES}"} | files)
+            )
+        )
+
+
+def coco(file_name="a.jpg", image=None, **annotation):
+    return {
+        "images": [{"id": 7, "file_name": file_name, "width": 200, "height": 100} | (image or {})],
+        "categories": [{"id": 90, "name": "boat"}, {"id": 3, "name": "buoy"}],
+        "annotations": [
+            {"id": 1, "image_id": 7, "category_id": 90, "bbox": [80, 20, 40, 10], "segmentation": []}
+            | annotation,
+            {"id": 2, "image_id": 7, "category_id": 3, "bbox": [0, 0, 9, 9], "iscrowd": 1},
+        ],
+    }
+
+
+@pytest.mark.parametrize(
+    ("files", "start"),
+    [
+        (
+            {
+                "annotations/instances_train2017.json": coco(),
+                "annotations/captions_train2017.json": coco(),
+                "train2017/a.jpg": None,
+            },
+            ".",
+        ),
+        (
+            {"annotations/instances_train2017.json": coco(), "images/train2017/a.jpg": None},
+            "images/train2017",
+        ),
+        (
+            {
+                "train/_annotations.coco.json": coco(),
+                "train/a.jpg": None,
+                "valid/_annotations.coco.json": coco(),
+            },
+            ".",
+        ),
+        ({"annotations/train.json": coco("x\\a.jpg"), "images/x/a.jpg": None}, "annotations/train.json"),
+        ({"labels/result.json": coco("../images/a.jpg"), "images/a.jpg": None}, "labels/result.json"),
+    ],
+)
+def test_coco_layouts(tmp_path, files, start):
+    data = rrdata.open_dataset(lay_out(tmp_path, files) / start)
+    assert (data.format, data.classes) == ("coco", ("buoy", "boat"))
+    assert (data[0].boxes.tolist(), data[0].labels.tolist(), data[0].ignored.tolist()) == (
+        BOX,
+        [1],
+        [[0, 0, 9, 9]],
+    )
+    assert ".." not in data[0].name
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (coco(category_id=4), r"annotations\[0\] has the unknown category 4"),
+        (coco(image_id=8), "unknown image_id 8"),
+        (coco(bbox=[1, 2, float("nan"), 4]), r"\['annotations'\]\[0\]\['bbox'\]"),
+        (coco(image={"width": 100, "height": 200}), "EXIF"),
+        (coco("b.jpg"), r"b\.jpg, is not in"),
+        (json.dumps(coco(), indent=1)[:-30], r"train\.json, line \d+"),
+    ],
+)
+def test_coco_faults(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        list(rrdata.open_dataset(lay_out(tmp_path, {"train.json": content, "a.jpg": None})))

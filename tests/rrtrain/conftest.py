@@ -1,0 +1,11 @@
+import pytest
+
+from tests.rrtrain.runs import train
+
+
+@pytest.fixture(scope="session")
+def trained(demo_root, tmp_path_factory):
+    """A finished run that is just good enough to find some objects. Do not change it."""
+    out = tmp_path_factory.mktemp("trained") / "run"
+    train(demo_root, out, 90, "train.batch=4", "train.lr=0.01", "recipe.crop=128", "run.validate_every=45")
+    return out
