@@ -1,6 +1,7 @@
 """The model with its optimiser and moving average: one step of learning, and the state to resume from."""
 
 import copy
+import inspect
 import math
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -48,7 +49,7 @@ class Learner:
         self.compiled = wanted and not self.synced  # SyncBatchNorm breaks the graph
         if self.compiled:
             model.dense.compile(dynamic=False)
-        self._parallel = DistributedDataParallel(model, broadcast_buffers=False) if ranks.size > 1 else None
+        self._parallel = _data_parallel(model) if ranks.size > 1 else None
 
         self._trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
         self.optimizer = torch.optim.AdamW(
@@ -127,3 +128,10 @@ class Learner:
         self.optimizer.load_state_dict(copy.deepcopy(training["optimizer"]))
         if training["scaler"]:
             self.scaler.load_state_dict(training["scaler"])
+
+
+def _data_parallel(model: RRNet) -> DistributedDataParallel:
+    """Each rank keeps its own BatchNorm statistics until validation, which saves a broadcast a step."""
+    renamed = "forward_sync_buffers" in inspect.signature(DistributedDataParallel).parameters
+    option: dict[str, Any] = {"forward_sync_buffers" if renamed else "broadcast_buffers": False}
+    return DistributedDataParallel(model, **option)

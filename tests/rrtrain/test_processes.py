@@ -84,14 +84,14 @@ def weights_of_every_rank(ranks):
     learner = Learner(
         RRNet(10, config.model, config.proposals), config, split_batch(config.train, 2), 4, ranks
     )
-    start = torch.nn.utils.parameters_to_vector(learner.model.parameters()).tolist()
+    start = [parameter.tolist() for parameter in learner.model.parameters()]
     boxes = [] if ranks.rank else [[x, y, x + 5, y + 5] for x in range(0, 60, 4) for y in range(0, 60, 4)]
     batches = iter([rrdata.collate([painted(boxes, [0] * len(boxes), size=(64, 64))] * 2)] * 8)
     refining = []
     for step in range(4):
         learner.step(step, batches)
         refining.append(bool(learner.model.refine.deltas.weight.any()))
-    end = torch.nn.utils.parameters_to_vector(learner.model.parameters()).tolist()
+    end = [parameter.tolist() for parameter in learner.model.parameters()]
     return ranks.gather((start != end, refining, end))
 
 
@@ -145,7 +145,10 @@ def test_a_killed_run_resumes_bit_for_bit(demo_root, tmp_path):
         wait_for_step(process, tmp_path / "killed", 10)
         os.killpg(process.pid, signal.SIGKILL)
     saved = last(tmp_path / "killed")["step"]
-    die_in_save = "import os, rrcli.train; os.fsync = lambda file: (os.ftruncate(file, 999), os.killpg(0, 9)); rrcli.train.main()"
+    die_in_save = (
+        "import os, rrcli.train; os.fsync = lambda file: (os.ftruncate(file, 999), os.killpg(0, 9));"
+        "rrcli.train.main()"
+    )
     with started([sys.executable, "-c", die_in_save, *command("killed")]) as process:
         assert process.wait(200) == -signal.SIGKILL
     assert list((tmp_path / "killed").glob(".*.partial"))

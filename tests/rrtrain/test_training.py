@@ -95,6 +95,7 @@ def test_every_bad_file_is_reported_before_the_first_step(own_root, tmp_path):
 
 
 def test_one_yolo_image_with_its_own_classes_trains_and_is_scored_by_cocos_protocol(tmp_path):
+    pytest.importorskip("albumentations")
     for part in ("images", "labels"):
         (tmp_path / "boats" / part).mkdir(parents=True)
     Image.new("RGB", (90, 50), "navy").save(tmp_path / "boats/images/a.png")

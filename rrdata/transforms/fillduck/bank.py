@@ -77,16 +77,18 @@ class DonorBank:
 
     def shortlist(self, look: Floats, rng: np.random.Generator) -> Ints:
         """Rows of a few donors of each class that suit a scene in size, viewing angle and light."""
-        pool = self._firsts[:, None] + (rng.random((len(self._kinds), _POOL)) * self._counts[:, None]).astype(
-            int
-        )
+        # One donor from each of equal stretches of the class, or all of them, so that none comes twice.
+        counts = self._counts[:, None]
+        turns = (np.arange(_POOL) + rng.random((len(counts), _POOL))) * np.maximum(counts / _POOL, 1)
+        pool = self._firsts[:, None] + np.minimum(turns.astype(int), counts - 1)
         wanted = (look + np.array([_SHRINK, 0, 0, 0, 0])) / _TOLERANCES
         differences = self._scaled_looks.take(pool, axis=0) - wanted.astype(np.float32)
         mismatch = np.einsum("cpf,cpf->cp", differences, differences) + self._handicaps[pool]
+        mismatch[turns >= counts] = np.inf
         worst = np.minimum(
             np.partition(mismatch, _SHORTLIST - 1)[:, _SHORTLIST - 1 : _SHORTLIST], _WORST_MISMATCH
         )
-        return np.unique(pool[mismatch <= worst])
+        return pool[mismatch <= worst]
 
 
 def scene_look(level: ArrayLike, tilt: float, ground: ArrayLike) -> Floats:

@@ -17,10 +17,10 @@ from rrdata.transforms.fillduck import donors
 from rrdata.transforms.fillduck.bank import DonorBank, Index, scene_look
 from rrdata.transforms.fillduck.classes import ClassChoice
 from rrdata.transforms.fillduck.patches import Patches, with_margins
-from rrdata.transforms.fillduck.perspective import Perspective, bases, fit_perspective
+from rrdata.transforms.fillduck.perspective import Perspective, fit_perspective
 from rrdata.view import Warp, nearest_pixels
 
-_VERSION = "1"  # part of the cache key: raise it with any change to a bank's content
+_VERSION = "2"  # part of the cache key: raise it with any change to a bank's content
 MAX_PER_CLASS, MAX_BYTES = 2000, 256 * 2**20
 _MAX_SIDE = 192  # larger patches are shrunk
 _MAX_PER_IMAGE = 96
@@ -78,7 +78,7 @@ def _build(data: Sequence[Sample], choice: ClassChoice) -> bytes:
     def cut_image(turn: int) -> list[_Cut]:
         image = needed[turn]
         sample, (perspective, patches) = data[image], scenes[image]
-        levels = perspective.level(bases(patches.cores)) + (perspective.scene_size(class_sizes) or 0)
+        levels = perspective.level_of(patches) + (perspective.scene_size(class_sizes) or 0)
         return [
             _cut(sample, patches.select(np.array([row])), levels[row], perspective.tilt)
             for row in by_image[image].nonzero()[0]

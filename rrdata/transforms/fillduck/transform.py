@@ -18,7 +18,7 @@ from rrdata.transforms.fillduck.classes import ClassChoice, ClassKey
 from rrdata.transforms.fillduck.donors import own_patches
 from rrdata.transforms.fillduck.paper import PaperFillDuck
 from rrdata.transforms.fillduck.patches import Patches, with_margins
-from rrdata.transforms.fillduck.perspective import Perspective, bases, fit_perspective
+from rrdata.transforms.fillduck.perspective import Perspective, fit_perspective
 
 DENSITY = 0.00007  # above the paper's, since estimated maps hold only the surest part of the road
 _NOMINAL_PIXELS = 2e6  # every photo counts as this large, so the number of pastes ignores resolution
@@ -114,7 +114,7 @@ class FillDuck(Pasting):
         rng: np.random.Generator,
     ) -> _Offer:
         count = len(own.cores)
-        offer = _Offer(own, perspective.level(bases(own.cores)), np.ones(count), np.full(count, -1))
+        offer = _Offer(own, perspective.level_of(own), np.ones(count), np.full(count, -1))
         if not self.bank:
             return offer
         zoom = sample.roadmap.zoom
