@@ -100,6 +100,8 @@ def check_dataset(
         problems += _problems("error", each.name, found.faults) + _problems(
             "warning", each.name, found.dropped
         )
+        if not data.labelled:
+            problems.append(Problem("warning", each.name, str(data.split.folder), None, "has no annotations"))
         datasets.append(data)
     problems += _shared_images(datasets)
     return Report(splits, sorted(problems, key=lambda problem: problem.severity))

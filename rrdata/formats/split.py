@@ -75,15 +75,16 @@ def sort_rows(
         )
     clipped = geometry.clip(boxes, size).astype(np.float32)
     filled = geometry.has_area(clipped)
-    keys = np.concatenate([boxes, labels[:, None]], axis=1, dtype=np.float64)
+    keys = np.empty((len(boxes), 7))
+    keys[:, :4], keys[:, 4], keys[:, 5], keys[:, 6] = boxes, labels, truncated, occlusion
     first = np.zeros(len(boxes), bool)
-    first[np.unique(keys.view("V40").ravel(), return_index=True)[1]] = True
+    first[np.unique(keys.view("V56").ravel(), return_index=True)[1]] = True
     usable = filled & first
 
     pasted = np.zeros(len(boxes), bool)
     # Half a pixel's slack, since normalised boxes that touch the edge round past it.
     truncated = truncated | ~geometry.inside(boxes, (-0.5, -0.5, size[0] + 0.5, size[1] + 0.5))
-    objects = Objects(clipped, labels, pasted, truncated, (pasted + occlusion).astype(np.int64))
+    objects = Objects(clipped, labels, pasted, truncated, keys[:, 6].astype(np.int64))
     return Annotations(
         objects.select(usable & (labels >= 0)),
         ignored=clipped[usable & (labels == IGNORED)],
@@ -95,9 +96,11 @@ def sort_rows(
 
 
 def checked_classes(names: Sequence[object], path: Path) -> tuple[str, ...]:
-    classes = tuple(str(name).strip() for name in names)
+    classes = tuple(" ".join(str(name).split()) for name in names)
     if not 0 < len(classes) <= MAX_CLASSES:
         raise FileError(path, None, f"{len(classes)} classes; there must be from 1 to {MAX_CLASSES}")
+    if "" in classes:
+        raise FileError(path, None, f"class {classes.index('')} has no name")
     if len(set(classes)) < len(classes):
         twice = next(name for name in classes if classes.count(name) > 1)
         raise FileError(path, None, f"two classes are called {twice!r}; classes are matched by name")

@@ -53,14 +53,16 @@ def read_table(path: Path, ragged: bool = False) -> Table:
     """
     lines = read_text(path).splitlines()
     try:
-        rows = _split(lines)
+        rows = _split(lines, path)
     except csv.Error as error:
         raise FileError(path, None, f"not rows of numbers ({error})") from error
 
     filled = [line for line, row in enumerate(rows, 1) if row]
     start = next((at for at, line in enumerate(filled) if _is_data(rows[line - 1])), len(filled))
     for line in filled[:start]:
-        if all(map(_is_number, rows[line - 1])) or (line == filled[-1] and len(rows[line - 1]) < 4):
+        numeric = list(map(_is_number, rows[line - 1]))
+        is_header = len(numeric) >= _NUMBERS_IN_A_ROW and not any(numeric)
+        if all(numeric) or (line == filled[-1] and not is_header):
             raise FileError(path, line, f"expected a row of numbers, found {lines[line - 1][:60]!r}")
     header = rows[filled[start - 1] - 1] if start else []
     numbers = filled[start:]
@@ -95,14 +97,15 @@ def check_header(table: Table, positions: Mapping[str, int], expected: str) -> N
             )
 
 
-def _split(lines: list[str]) -> list[list[str]]:
+def _split(lines: list[str], path: Path) -> list[list[str]]:
     """Each line's fields, less empty ones at the end. The last row decides the separator."""
     last = next((line.strip() for line in reversed(lines) if re.search(r"\d", line)), "".join(lines))
     separator = next((mark for mark in ";\t,|" if mark in last.rstrip(",;")), None)
     if separator is None:
-        return [line.rstrip(",; \t").split() for line in lines]
+        return [line.rstrip(",; \t").replace('"', "").split() for line in lines]
     lines = [line.rstrip(",;| \t") for line in lines]
     if separator == ";":  # spreadsheets choose semicolons where the decimal mark is a comma
+        _refuse_thousands(lines, path)
         lines = [line.replace(",", ".") for line in lines]
     # Line by line where there are quotes, so that an unclosed one cannot swallow the rows after it.
     return [
@@ -111,6 +114,14 @@ def _split(lines: list[str]) -> list[list[str]]:
         else line.split(separator)
         for line in lines
     ]
+
+
+def _refuse_thousands(lines: list[str], path: Path) -> None:
+    """Between semicolons, 1.250 may mean 1250, unless another number shows that the point is decimal."""
+    dotted = [(line, text) for line, row in enumerate(lines, 1) for text in re.findall(r"\d*\.\d+", row)]
+    if dotted and all(re.fullmatch(r"[1-9]\d?\.\d{3}", text) for _, text in dotted):
+        line, text = dotted[0]
+        raise FileError(path, line, f"{text} could be a decimal or thousands; save without thousands marks")
 
 
 def _is_number(field: str) -> bool:

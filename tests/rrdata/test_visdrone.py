@@ -54,6 +54,8 @@ def test_files_as_people_save_them_give_the_clean_result(tmp_path, text):
         ("10,20,-3,40,1,4,0,0", "line 1.*negative"),
         ("10,20,30,40,0.9,4,-1,-1", "line 1.*score"),
         ("xmin,ymin,xmax,ymax,score,class\n1,2,30,40,1,4", "line 2.*xmax"),
+        ("1.010;20;30;40;1;4;0;0", "line 1.*thousands"),
+        ("this is row 1", "line 1.*expected a row"),
         ("to do", "line 1.*expected a row"),
         (CLEAN.encode("utf-16"), "line 1.*UTF-8"),
     ],
@@ -178,5 +180,6 @@ def test_check_counts_all_of_visdrone(full_size_root):
     }
     assert counts["val"] == [548, 38_759, 1378, 32, 0]
     assert counts["test-dev"] == [1610, 75_102, 2180, 265, 0]
-    assert counts["train"] == [6471, 343_205 - 4, 8813 - 2, 1532, 6]
+    # A car and two regions have no height; two objects and one of the others are written twice.
+    assert counts["train"] == [6471, 343_205 - 3, 8813 - 2, 1532 - 1, 6]
     assert splits["train"]["objects_per_image"]["max"] == 902

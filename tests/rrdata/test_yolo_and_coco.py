@@ -86,6 +86,7 @@ def test_one_yolo_split_finds_its_names_and_nested_images_stay_apart(tmp_path):
         f"class x y w h\r\n{ROW}\r\n",
         ROW.replace(" ", ";").replace(".", ","),
         f"{ROW} 0.9",
+        f'"{ROW}"',
         "1 .4 .2 .6 .25 .5 .3",
         f"1 .4 .2 .6 .2 .6 .3 .4 .3\n{ROW}",
     ],

@@ -15,7 +15,6 @@ _POOL, _SHORTLIST = 160, 8  # donors of a class that are compared with a scene, 
 # The differences that count as one unit of mismatch: of log size, tilt, log brightness and two log tints.
 _TOLERANCES = np.array([0.45, 0.3, 0.45, 0.12, 0.15], np.float32)
 _SHRINK = 0.2  # a donor this much larger in log size is ideal, since shrinking keeps it sharp
-_CLUTTER = 0.14  # the variation of a donor's surroundings that counts as one unit
 _WORST_MISMATCH = 9.0
 
 
@@ -29,7 +28,7 @@ class Index(NamedTuple):
     kinds: Ints  # (P,) the class that a patch counts for: its rarest
     levels: Floats  # (P,) log size of objects there, relative to their classes' usual size
     looks: Floats  # (P, 5) as `scene_look` gives
-    clutter: Floats  # (P,) variation of the border over its mean
+    flaws: Floats  # (P,) mismatch with any scene
     shapes: Ints  # (P, 2) rows, columns
     class_sizes: Floats  # each label's usual log diagonal; NaN if it has no object
     class_counts: Ints  # each label's objects in the data
@@ -52,7 +51,6 @@ class DonorBank:
         self._ends = 3 * self.index.shapes.prod(axis=1).cumsum()
         self.patches = Patches(*self.index[:4])
         self._scaled_looks = self.index.looks / _TOLERANCES
-        self._handicaps = (self.index.clutter / _CLUTTER) ** 2
         self._kinds, self._firsts, self._counts = np.unique(
             self.index.kinds, return_index=True, return_counts=True
         )
@@ -83,7 +81,7 @@ class DonorBank:
         pool = self._firsts[:, None] + np.minimum(turns.astype(int), counts - 1)
         wanted = (look + np.array([_SHRINK, 0, 0, 0, 0])) / _TOLERANCES
         differences = self._scaled_looks.take(pool, axis=0) - wanted.astype(np.float32)
-        mismatch = np.einsum("cpf,cpf->cp", differences, differences) + self._handicaps[pool]
+        mismatch = np.einsum("cpf,cpf->cp", differences, differences) + self.index.flaws[pool]
         mismatch[turns >= counts] = np.inf
         worst = np.minimum(
             np.partition(mismatch, _SHORTLIST - 1)[:, _SHORTLIST - 1 : _SHORTLIST], _WORST_MISMATCH

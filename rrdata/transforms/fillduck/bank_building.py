@@ -20,10 +20,14 @@ from rrdata.transforms.fillduck.patches import Patches, with_margins
 from rrdata.transforms.fillduck.perspective import Perspective, fit_perspective
 from rrdata.view import Warp, nearest_pixels
 
-_VERSION = "2"  # part of the cache key: raise it with any change to a bank's content
+_VERSION = "3"  # part of the cache key: raise it with any change to a bank's content
 MAX_PER_CLASS, MAX_BYTES = 2000, 256 * 2**20
 _MAX_SIDE = 192  # larger patches are shrunk
 _MAX_PER_IMAGE = 96
+# What counts as one unit of mismatch with any scene: busy surroundings, and a lack of contrast with them.
+# A faint donor, cut from haze or glare, looks like a ghost elsewhere.
+_CLUTTER, _CLEAR, _FAINTNESS = 0.14, 0.32, 0.06
+_HIDDEN = 2.0  # a partly hidden donor brings along a piece of what hides it
 
 
 class _Scene(NamedTuple):
@@ -36,7 +40,7 @@ class _Cut(NamedTuple):
     patch: Patches  # one, in the picture's coordinates
     level: float
     look: Floats
-    clutter: float
+    flaws: float
 
 
 def load_bank(data: Sequence[Sample], choice: ClassChoice) -> DonorBank:
@@ -92,7 +96,7 @@ def _build(data: Sequence[Sample], choice: ClassChoice) -> bytes:
         kinds=kinds[chosen][order],
         levels=np.array([cut.level for cut in cuts]),
         looks=np.array([cut.look for cut in cuts], np.float32).reshape(-1, 5),
-        clutter=np.array([cut.clutter for cut in cuts], np.float32),
+        flaws=np.array([cut.flaws for cut in cuts], np.float32),
         shapes=np.array([cut.picture.shape[:2] for cut in cuts], np.int64).reshape(-1, 2),
         class_sizes=class_sizes,
         class_counts=counts,
@@ -144,7 +148,12 @@ def _cut(sample: Sample, patch: Patches, level: float, tilt: float) -> _Cut:
     x1, y1, x2, y2 = nearest_pixels(patch.cores[0].tolist())
     border[y1:y2, x1:x2] = 0
     mean, deviation = cv2.meanStdDev(picture, mask=border)
-    level += np.log(shrink)
-    return _Cut(
-        picture, patch, level, scene_look(level, tilt, mean.ravel()), deviation.mean() / (mean.mean() + 20)
+    brightness = mean.mean() + 20
+    contrast = (
+        np.sqrt(np.mean((picture[y1 : max(y2, y1 + 1), x1 : max(x2, x1 + 1)] - mean.ravel()) ** 2))
+        / brightness
     )
+    flaws = (deviation.mean() / brightness / _CLUTTER) ** 2 + (max(_CLEAR - contrast, 0) / _FAINTNESS) ** 2
+    level += np.log(shrink)
+    look = scene_look(level, tilt, mean.ravel())
+    return _Cut(picture, patch, level, look, flaws + _HIDDEN * patch.partly_hidden()[0])

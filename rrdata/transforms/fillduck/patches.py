@@ -45,6 +45,10 @@ class Patches(NamedTuple):
         heaviest = np.where(self.labels >= 0, weights[self.labels], -1).argmax(axis=1)
         return self.labels[np.arange(len(heaviest)), heaviest]
 
+    def partly_hidden(self) -> Flags:
+        """(P,) whether something outside the patch hides all its objects; a rider may hide a vehicle."""
+        return ((self.occlusion > 0) | (self.labels < 0)).all(axis=1)
+
     def select(self, rows: Flags | Ints) -> "Patches":
         return Patches._make(field[rows] for field in self)
 

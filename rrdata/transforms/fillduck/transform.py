@@ -24,7 +24,7 @@ DENSITY = 0.00007  # above the paper's, since estimated maps hold only the sures
 _NOMINAL_PIXELS = 2e6  # every photo counts as this large, so the number of pastes ignores resolution
 _MAX_OWN = 32  # donors of the sample's own that are tried; keeps the cost linear in the number of objects
 _TRIES_PER_PASTE = 5
-_OWN_MERIT = 0.4  # beside the bank's donors, which are known to have clean surroundings
+_OWN_MERIT = 0.4  # beside the bank's donors, which are known to be clear; its cube if partly hidden
 
 
 class _Offer(NamedTuple):
@@ -93,7 +93,7 @@ class FillDuck(Pasting):
 
         # Classes are drawn by their weights, however many donors each has.
         kinds = offer.patches.kinds(weights)
-        merits = np.where(offer.rows < 0, _OWN_MERIT, 1)
+        merits = np.where(offer.rows < 0, _OWN_MERIT ** (1 + 2 * offer.patches.partly_hidden()), 1)
         chances = (weights[kinds] * merits / np.bincount(kinds, merits)[kinds]).cumsum()
         picks = chances.searchsorted(rng.random(len(levels)) * chances[-1])
         return self._place(sample, offer, picks, spots, np.exp(levels - offer.levels[picks]), count)
