@@ -1,5 +1,6 @@
 """The whole recipe, from JPEG files to collated batches, against a bare cv2.imread of the same files."""
 
+import tempfile
 from collections import deque
 
 import click
@@ -30,7 +31,12 @@ def main(root: str, split: str | None, rounds: int) -> None:
         loader = rrdata.make_loader(data, recipe, batch_size=4)
         jobs[name] = lambda loader=loader: deque(loader, maxlen=0)
 
-    seconds = median_seconds(jobs, rounds)
+    with tempfile.TemporaryDirectory() as folder:
+        cached = rrdata.make_loader(
+            rrdata.open_dataset(root, split, cache=folder), next(iter(recipes.values()))
+        )
+        jobs["donors, with cache="] = lambda: deque(cached, maxlen=0)
+        seconds = median_seconds(jobs, rounds)
     print(f"{len(data)} images, one core, median of {rounds} epochs, road maps cached; target {TARGET}x")
     for name, taken in seconds.items():
         print(f"{name:28}{1000 * taken / len(data):7.2f} ms an image{taken / seconds['cv2.imread']:7.2f}x")

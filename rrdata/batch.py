@@ -72,6 +72,10 @@ def collate(samples: Sequence[Sample], targets: Targets | None = None) -> Batch 
     """Render, encode and stack samples. Smaller images are padded at the right and bottom."""
     if not len(samples):
         raise InputError("a batch needs at least one sample")
+    if len({sample.classes for sample in samples}) > 1:
+        raise InputError("the samples of a batch must share one class list")
+    if not isinstance(targets, Targets | None):
+        raise InputError(f"targets must be HeatmapTargets() or AnchorTargets(), not {targets!r}")
     width, height = max(sample.size[0] for sample in samples), max(sample.size[1] for sample in samples)
     images = np.empty((len(samples), height, width, 3), np.uint8)
     for image, sample in zip(images, samples, strict=True):

@@ -95,11 +95,14 @@ def check_dataset(
         except FileError as fault:
             problems += _problems("error", each.name, [fault])
             continue
-        found = survey(data)
+        found = survey(data, thorough=True)
         splits[each.name] = _figures(data, found, crop, anchors or AnchorTargets(), anchor_input)
         problems += _problems("error", each.name, found.faults) + _problems(
             "warning", each.name, found.dropped
         )
+        problems += [
+            Problem("warning", each.name, str(path), None, "matches no image") for path in data.split.orphans
+        ]
         if not data.labelled:
             problems.append(Problem("warning", each.name, str(data.split.folder), None, "has no annotations"))
         datasets.append(data)

@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Self, overload
+from typing import Any, Self, overload
 
-from rrdata.arrays import Size
+import numpy as np
+
+from rrdata.arrays import Ints, Size
 from rrdata.canvas import Canvas
+from rrdata.decoded import CachedPhoto, require_room
 from rrdata.errors import InputError
 from rrdata.formats import layout
 from rrdata.formats.discovery import find_split
@@ -25,7 +28,8 @@ AnyPath = str | PathLike[str]
 class Dataset(Sequence[Sample]):
     """Samples in the order of their names. Files are read when a sample is asked for, pixels later still."""
 
-    def __init__(self, split: Split) -> None:
+    def __init__(self, split: Split, cache: Path | None = None) -> None:
+        self._cache = cache
         self.split, self.names = split, list(split.images)
         self.format, self.classes, self.labelled = (
             split.labels.format,
@@ -46,14 +50,16 @@ class Dataset(Sequence[Sample]):
     @overload
     def __getitem__(self, index: int) -> Sample: ...
     @overload
-    def __getitem__(self, index: slice) -> Self: ...
-    def __getitem__(self, index: int | slice) -> Sample | Self:
-        if isinstance(index, slice):
+    def __getitem__(self, index: slice | Sequence[int] | Ints) -> Self: ...
+    def __getitem__(self, index: Any) -> Sample | Self:
+        """A sample; or for a slice, indices or flags, that part of the dataset."""
+        if isinstance(index, slice) or np.ndim(index):
             part = copy.copy(self)
-            part.names = self.names[index]
+            part.names = np.array(self.names, object)[index].tolist()
             return part
         name = self.names[index]
-        photo = Photo(self.image_path(index))
+        path = self.image_path(index)
+        photo = CachedPhoto(path, self._cache) if self._cache else Photo(path)
         objects, ignored, others, _ = self.annotations(index, photo.size)
         if self.split.roadmaps and name in self._roadmaps:
             load = partial(sources.cached_file, self.split.roadmaps / self._roadmaps[name], photo)
@@ -92,13 +98,21 @@ class Dataset(Sequence[Sample]):
 
     def require_outside(self, out: Path) -> None:
         """Refuse an output folder whose files would become part of the dataset."""
-        for folder in filter(None, (self.split.folder, *self.split.label_folders, self.split.roadmaps)):
+        shared = self.split.folder.parent if self.split.folder.parent.name.lower() == "images" else None
+        for folder in filter(
+            None, (shared, self.split.folder, *self.split.label_folders, self.split.roadmaps)
+        ):
             if out.resolve().is_relative_to(folder.resolve()):
                 raise InputError(f"{out} is inside the dataset's folder {folder}; choose another")
 
 
 def open_dataset(
-    root: AnyPath, split: str | None = None, *, roadmaps: AnyPath | None = None, default_split: str = "train"
+    root: AnyPath,
+    split: str | None = None,
+    *,
+    roadmaps: AnyPath | None = None,
+    cache: AnyPath | None = None,
+    default_split: str = "train",
 ) -> Dataset:
     """Open one split of a VisDrone, YOLO or COCO dataset.
 
@@ -106,11 +120,17 @@ def open_dataset(
         root: the dataset's root, one split's folder, a data.yaml or a COCO JSON file.
         split: such as "train", "val" or "test-dev". Left out, it is the only split, or else `default_split`.
         roadmaps: a folder of road maps named like the images, in place of the split's own `roadmap/`.
+        cache: a folder in which to keep decoded pixels, at three bytes each. Its free space is checked now.
     """
     found = find_split(layout.absolute(root), split, default_split).open()
     for fault in found.labels.missing(list(found.images)):
         raise fault
-    return Dataset(with_roadmaps(found, roadmaps))
+    folder = None if cache is None else layout.absolute(cache)
+    data = Dataset(with_roadmaps(found, roadmaps), folder)
+    if folder:
+        data.require_outside(folder)
+        require_room(map(data.image_path, range(len(data))), folder)
+    return data
 
 
 def with_roadmaps(split: Split, roadmaps: AnyPath | None) -> Split:
@@ -121,4 +141,4 @@ def with_roadmaps(split: Split, roadmaps: AnyPath | None) -> Split:
     if not folder.is_dir():
         raise InputError(f"the road map folder {roadmaps} does not exist")
     folder = layout.find_folder(folder, split.name.lower()) or folder
-    return split._replace(roadmaps=layout.find_folder(folder, "roadmap") or folder)
+    return split._replace(roadmaps=layout.find_roadmaps(folder) or folder)

@@ -16,6 +16,7 @@ from rrdata.sample import Sample
 from rrdata.stream import Stream
 from rrdata.targets import Targets
 from rrdata.transforms.base import Step
+from rrdata.transforms.compose import Compose
 
 Places = list[tuple[int, int]]  # the (epoch, position) of each sample in a batch
 # Decoding a photo flushes the processor's caches, so samples are read and planned a few at a time before
@@ -84,6 +85,10 @@ class Loader:
             if isinstance(batch, InputError):
                 raise batch
             yield batch
+            if self._loader.num_workers and self._orders.pending is not orders:
+                raise InputError(
+                    "the loader was iterated again inside this loop, but its workers serve one pass at a time"
+                )
 
 
 def make_loader(
@@ -114,14 +119,14 @@ def make_loader(
         )
     if not 0 <= rank < world_size:
         raise InputError(f"rank {rank} is not in a world of size {world_size}")
-    maker = _BatchMaker(Stream(data, seed, shuffle), recipe, targets)
+    maker = _BatchMaker(Stream(data, seed, shuffle), Compose([] if recipe is None else [recipe]), targets)
     return Loader(maker, batch_size, workers, drop_last, rank, world_size)
 
 
 @dataclass(frozen=True)
 class _BatchMaker(Dataset[Batch | AnchorBatch | InputError]):
     stream: Stream
-    recipe: Step | None
+    recipe: Compose
     targets: Targets | None
 
     def __getitem__(self, places: Places) -> Batch | AnchorBatch | InputError:
@@ -133,7 +138,7 @@ class _BatchMaker(Dataset[Batch | AnchorBatch | InputError]):
 
     def _rendered(self, places: Places) -> list[Sample]:
         drawn = [self.stream.draw(*place) for place in places]
-        planned = [self.recipe(sample, rng) if self.recipe else sample for sample, rng in drawn]
+        planned = [self.recipe(sample, rng) for sample, rng in drawn]
         del drawn
         return [planned.pop(0).detached() for _ in places]
 

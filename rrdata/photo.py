@@ -14,6 +14,7 @@ from rrdata.errors import FileError
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"})
 MAX_MEGAPIXELS = 175  # just under the size at which Pillow refuses a header
+_END_MARKS = {".jpg": b"\xff\xd9", ".jpeg": b"\xff\xd9", ".png": b"IEND"}
 _QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
 
 
@@ -49,13 +50,14 @@ def read_size(path: Path) -> Size:
     return _read_header(path)[0]
 
 
-def require_whole(path: Path) -> None:
-    """Refuse a truncated file. Only one whose end is not in sight has to be decoded."""
+def require_whole(path: Path, thorough: bool) -> None:
+    """Refuse a truncated file. Formats with no end mark must be decoded, which needs `thorough`."""
+    mark = _END_MARKS.get(path.suffix.lower())
     with path.open("rb") as file:
         file.seek(max(os.fstat(file.fileno()).st_size - 1024, 0))
         tail = file.read()
-    if {".jpg": b"\xff\xd9", ".jpeg": b"\xff\xd9", ".png": b"IEND"}.get(path.suffix.lower(), b"") not in tail:
-        decode(path, cv2.IMREAD_REDUCED_GRAYSCALE_8)
+    if mark not in tail if mark else thorough:
+        decode(path, cv2.IMREAD_GRAYSCALE)
 
 
 def _read_header(path: Path) -> tuple[Size, bool]:

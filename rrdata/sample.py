@@ -1,5 +1,6 @@
 """The one data type: an image with its objects, described first and rendered when asked."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
@@ -60,7 +61,7 @@ class Sample:
         pixels = validation.checked_image(image)
         canvas = Canvas.of(pixels)
         names = None if classes is None else tuple(classes)
-        boxes = validation.checked_boxes(boxes, "boxes")
+        boxes = validation.checked_objects(boxes, canvas.view.size)
         ignored = validation.checked_boxes(() if ignored is None else ignored, "ignored")
         objects = Objects.plain(boxes, validation.checked_labels(labels, len(boxes), names))
         self._set(
@@ -169,9 +170,10 @@ class Sample:
         resized = canvas.view.size != self.size
         if resized and boxes is None and len(self.boxes):
             raise InputError("the new image has another size: pass boxes= that fit it")
-        objects, moved = self.objects, resized
+        objects, left_out, moved = self.objects, _NO_BOXES, resized
         if boxes is not None:
-            objects, boxes_moved = _follow(objects, validation.checked_boxes(boxes, "boxes"))
+            boxes = validation.checked_objects(boxes, canvas.view.size)
+            objects, left_out, boxes_moved = _follow(objects, boxes, repainted=image is not None)
             moved |= boxes_moved and image is not None
         count = len(objects.boxes)
         if labels is not None:
@@ -195,7 +197,7 @@ class Sample:
             roadmap=roadmap,
             objects=objects,
             ignored=ignored,
-            others=regions("others", others),
+            others=np.concatenate([regions("others", others), _NO_BOXES if moved else left_out]),
             paste_rects=regions("paste_rects", None),
         )
 
@@ -219,20 +221,25 @@ def _given_or_estimated(road: ArrayLike | None, canvas: Canvas, objects: Objects
     return RoadMap.over(size, partial(estimated, canvas.render(), objects, ignored))
 
 
-def _follow(old: Objects, boxes: Boxes) -> tuple[Objects, bool]:
-    """Carry each box's other fields over to a new list of boxes, and say whether the boxes moved.
+def _follow(old: Objects, boxes: Boxes, repainted: bool) -> tuple[Objects, Boxes, bool]:
+    """Carry each box's other fields to a new list. Also returns the boxes left out, and whether they moved.
 
     Boxes are recognised by their coordinates or else, if there are as many as before, by their row.
-    One that is not recognised gets the label -1.
+    One that is not recognised, or could be either, gets the label -1.
     """
     if np.array_equal(boxes, old.boxes):
-        return old, not len(boxes)  # with no box to tell by, assume the worst
-    old_rows = {box.tobytes(): row for row, box in enumerate(old.boxes)}
-    rows = np.array([old_rows.get(box.tobytes(), -1) for box in boxes], np.int64)
+        return old, boxes[:0], not len(boxes)  # with no box to tell by, assume the worst
+    unused = defaultdict(list)
+    for row, box in enumerate(old.boxes):
+        unused[box.tobytes()].append(row)
+    rows = np.array([(unused[box.tobytes()] or [-1]).pop(0) for box in boxes], np.int64)
     known = rows >= 0
     # Dropping boxes or adding some leaves the picture where it was.
-    stayed = known.any() and (known.all() or known.sum() >= len(old_rows))
-    if not stayed and len(boxes) == len(old.boxes):
-        return old._replace(boxes=boxes), True
+    stayed = bool(known.any() and (known.all() or known.sum() == len(old.boxes)))
+    if len(boxes) == len(old.boxes) and (repainted or not stayed):
+        # A mirror can put two boxes in each other's places, which looks the same as reordering them.
+        labels = np.where(stayed & (old.labels[rows] != old.labels), -1, old.labels)
+        return old._replace(boxes=boxes, labels=labels), boxes[:0], True
     unknown = Objects.plain(np.zeros((1, 4), np.float32), np.array([-1]))
-    return old.extended(unknown).select(rows)._replace(boxes=boxes), not stayed
+    left_out = np.delete(old.boxes, rows[known], axis=0) if known.all() else boxes[:0]
+    return old.extended(unknown).select(rows)._replace(boxes=boxes), left_out, not stayed

@@ -55,6 +55,8 @@ class RecipeSettings(Settings):
         return self.model_copy(update={"working_scale": float(f"{scale:.2g}")})
 
     def pasting(self, donors: Sequence[Sample]) -> Pasting | None:
+        if self.weights and self.fillduck == "paper":
+            raise InputError("the paper's FillDuck draws its donors uniformly, so it takes no weights")
         density = {} if self.density is None else {"density": self.density}
         if self.fillduck == "default":
             return FillDuck(

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from numbers import Integral
+from os import PathLike
 
 import numpy as np
 
@@ -20,10 +22,12 @@ class Stream:
     shuffle: bool = True
 
     def __post_init__(self) -> None:
+        if isinstance(self.data, str | PathLike):
+            raise InputError("expected samples, not a path: call open_dataset first")
         if not len(self.data):
             raise InputError("the dataset is empty")
-        if self.seed < 0:
-            raise InputError(f"the seed must not be negative, not {self.seed}")
+        if not isinstance(self.seed, Integral) or self.seed < 0:
+            raise InputError(f"the seed must be a whole number from 0, not {self.seed}")
 
     def draw(self, epoch: int, position: int) -> tuple[Sample, np.random.Generator]:
         """The sample at a position, and the generator for its transforms. Positions past the end wrap."""

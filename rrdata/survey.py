@@ -40,7 +40,7 @@ class Survey:
             raise InputError(f"files that cannot be used ({len(self.faults)}):{shown}{more}")
 
 
-def survey(data: Dataset) -> Survey:
+def survey(data: Dataset, thorough: bool = False) -> Survey:
     labels, sizes = [np.zeros(0, np.int32)], [np.zeros((0, 2), np.float32)]
     counts = np.zeros((len(data), 4), np.int64)
     dropped: list[FileError] = []
@@ -50,7 +50,7 @@ def survey(data: Dataset) -> Survey:
         path = data.image_path(index)
         try:
             size = read_size(path)
-            require_whole(path)
+            require_whole(path, thorough)
             objects, ignored, others, left_out = data.annotations(index, size)
         except FileError as fault:
             faults.append(FileError(fault.path, fault.line, fault.cause))  # without its traceback's frames

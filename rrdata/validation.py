@@ -31,6 +31,17 @@ def checked_boxes(boxes: ArrayLike, name: str) -> Boxes:
     return array
 
 
+def checked_objects(boxes: ArrayLike, size: Size) -> Boxes:
+    array = checked_boxes(boxes, "boxes")
+    if len(array) and array.max() <= 1 < min(size):
+        raise InputError("the boxes look normalised to 0..1; they must be in pixels")
+    seen = geometry.has_area(geometry.clip(array, size))
+    if not seen.all():
+        row = seen.argmin()
+        raise InputError(f"boxes[{row}] is {array[row].tolist()}, outside the {size[0]}x{size[1]} image")
+    return array
+
+
 def checked_labels(labels: ArrayLike, count: int, classes: tuple[str, ...] | None) -> Ints:
     array = np.asarray(labels)
     if array.shape != (count,):

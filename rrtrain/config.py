@@ -57,6 +57,7 @@ class InferenceSettings(Settings):
 
 class RunSettings(Settings):
     workers: int | None = Field(default=None, ge=0)  # for each rank; if unset, by the free cores
+    cache: str | None = None  # a folder for decoded pixels
     precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"
     compile: bool | Literal["auto"] = "auto"
     backend: Literal["auto", "gloo"] = "auto"  # gloo lets ranks share a GPU

@@ -153,6 +153,8 @@ def export(
     """Write DATA to the new or empty folder OUT, in any format."""
     from rrdata.export import export_dataset
 
+    if not copies and any(value not in (None, ()) for value in (roadmaps, *options.values())):
+        raise click.UsageError("FillDuck's settings apply only to pasted copies: add --copies N")
     config = _config(demo=False, **options)
     counts = export_dataset(
         data,

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -54,6 +55,10 @@ def export_dataset(
     datasets = _open(layout.absolute(root), split, roadmaps, out)
     if copies and "train" not in datasets:
         raise InputError("only a training split gets pasted copies, and none is being exported")
+    if form == "yolo" and (odd := [name for name in datasets if name not in layout.SPLITS]):
+        raise InputError(
+            f"YOLO has no place for a split called {odd[0]}; export it alone with --split {odd[0]}"
+        )
     classes = {data.classes for data in datasets.values()}
     if len(classes) > 1:
         raise InputError("the splits have different classes; export them one at a time with --split")
@@ -64,6 +69,8 @@ def export_dataset(
         for name, data in datasets.items():
             trains = name == "train"
             step = pasting(data) if trains and copies else None
+            if trains and copies and step is None:
+                raise InputError("copies need a FillDuck, but pasting is off")
             variants = Variants(step, copies, tile, trains and not writer.keeps_regions, seed)
             work = partial(_export_image, data, variants, writer, name, folder)
             written = [image for some in in_parallel(work, len(data), f"exporting {name}") for image in some]
@@ -87,7 +94,9 @@ def _open(root: Path, split: str | None, roadmaps: AnyPath | None, out: Path) ->
     for each in found:
         name = each.name
         if name not in layout.SPLITS and len(found) == 1:
-            name = layout.split_name(split or "train")
+            name = (
+                layout.split_name(split) if split and layout.split_name(split) in layout.SPLITS else "train"
+            )
         opened = each.open()
         data = datasets[name] = Dataset(
             with_roadmaps(opened, roadmaps) if name == "train" else opened._replace(roadmaps=None)
@@ -95,7 +104,13 @@ def _open(root: Path, split: str | None, roadmaps: AnyPath | None, out: Path) ->
         data.require_outside(out)
         if any(out.resolve().is_relative_to(home.resolve()) for home in (root, opened.home)):
             raise InputError(f"{out} is inside the dataset; choose a folder outside it")
-        survey(data).require_sound()
+        if name == "train":
+            data.require_labels("a training split")
+        elif not data.labelled:
+            warnings.warn(
+                f"the {name} split has no annotations, so only its images are exported", stacklevel=3
+            )
+        survey(data, thorough=True).require_sound()
     return datasets
 
 
@@ -124,7 +139,12 @@ def _export_image(
         origin |= details | ({"pasted": int(sample.pasted.sum())} if "copy" in details else {})
         written.append(
             Written(
-                name, suffix, sample.size, Annotations(sample.objects, sample.ignored, sample.others), origin
+                name,
+                data.names[index],
+                suffix,
+                sample.size,
+                Annotations(sample.objects, sample.ignored, sample.others),
+                origin,
             )
         )
     return written

@@ -1,5 +1,6 @@
 """The pictures that one source image becomes: itself, pasted copies, and their tiles."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from rrdata.sample import Sample
 from rrdata.tiling import tiles
 from rrdata.transforms.base import Step
 from rrdata.transforms.fillduck.blending import Pastes
-from rrdata.transforms.geometry import crop
+from rrdata.transforms.geometry import crop, survives_crop
 
 _OVERLAP = 0.2  # of a tile's side
 
@@ -48,12 +49,29 @@ class Variants:
         if self.tile is None or max(whole.sample.size) <= self.tile:
             yield whole
             return
-        for columns, rows in tiles(whole.sample.size, self.tile, round(_OVERLAP * self.tile)):
-            part = crop(
-                whole.sample, columns.start, rows.start, (columns.end - columns.start, rows.end - rows.start)
+        sample = whole.sample
+        size = min(sample.size[0], self.tile), min(sample.size[1], self.tile)
+        corners = [
+            (columns.start, rows.start)
+            for columns, rows in tiles(sample.size, self.tile, round(_OVERLAP * self.tile))
+        ]
+        kept = np.any([survives_crop(sample.boxes, *corner, size) for corner in corners], axis=0)
+        # A large object where tiles meet is more than half inside none, so it gets a tile of its own.
+        lost = sample.boxes[~kept]
+        fitting = (geometry.sizes(lost) <= size).all(axis=1)
+        around = np.clip(
+            geometry.centres(lost[fitting]) - np.divide(size, 2), 0, np.subtract(sample.size, size)
+        )
+        if not fitting.all():
+            warnings.warn(
+                f"objects larger than a {self.tile}-pixel tile are left unlabelled; use a larger one",
+                stacklevel=1,
             )
-            window = {"tile": [columns.start, rows.start, columns.end, rows.end]}
-            yield Variant(f"{whole.name}_x{columns.start}_y{rows.start}", part, whole.details | window)
+        for left, top in dict.fromkeys([*corners, *map(tuple, around.astype(int).tolist())]):
+            window = {"tile": [left, top, left + size[0], top + size[1]]}
+            yield Variant(
+                f"{whole.name}_x{left}_y{top}", crop(sample, left, top, size), whole.details | window
+            )
 
 
 def _masked(sample: Sample) -> Sample:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import yaml
 
+from rrdata import boxes as geometry
 from rrdata.arrays import Size
 from rrdata.dataset import Dataset
 from rrdata.errors import InputError
@@ -20,6 +21,7 @@ class Written(NamedTuple):
     """An exported image."""
 
     name: str
+    source: str  # the name of the image that it came from
     suffix: str
     size: Size
     annotations: Annotations
@@ -91,12 +93,17 @@ class CocoWriter(Writer):
 
     def label_files(self, split: str, images: list[Written], source: Dataset) -> dict[Path, str]:
         # COCO's score holds a crowd to its class, so a split that is scored lists each region for all.
-        crowds = range(1, 2 if split == "train" else len(self.classes) + 1)
-        annotations = (
-            record
-            for number, image in enumerate(images, 1)
-            for record in coco.annotation_records(image.annotations, number, crowds)
-        )
+        classes = range(1 if split == "train" else len(self.classes))
+
+        def records(number: int, image: Written) -> list[dict[str, Any]]:
+            crowds = coco.crowds_of(source.split.labels, image.source, image.annotations.ignored, classes)
+            if source.format == "coco":  # its own crowds are in the coordinates of the whole photo
+                corner = image.origin.get("tile", [0, 0])[:2]
+                boxes = geometry.clip(geometry.from_xywh(crowds) - corner * 2, image.size)
+                crowds = np.column_stack([geometry.to_xywh(boxes), crowds[:, 4]])[geometry.has_area(boxes)]
+            return coco.annotation_records(image.annotations.objects, crowds, number)
+
+        annotations = (record for numbered in enumerate(images, 1) for record in records(*numbered))
         head = {
             "info": {"description": "exported by rrdata"},
             "categories": [{"id": label + 1, "name": name} for label, name in enumerate(self.classes)],

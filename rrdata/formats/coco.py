@@ -3,7 +3,9 @@
 import mmap
 import os
 import re
+from collections.abc import Sequence
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, NotRequired
 
@@ -12,11 +14,12 @@ from pydantic import Field, FiniteFloat, TypeAdapter
 from typing_extensions import TypedDict
 
 from rrdata import boxes as geometry
-from rrdata.arrays import Floats, Size
+from rrdata.arrays import Boxes, Floats, Size
 from rrdata.errors import FileError
 from rrdata.formats import layout
 from rrdata.formats.json_file import read_json
 from rrdata.formats.split import IGNORED, Annotations, Found, Labels, Split, checked_classes, sort_rows
+from rrdata.objects import Objects
 
 _Length = Annotated[FiniteFloat, Field(ge=0)]
 Bbox = tuple[FiniteFloat, FiniteFloat, _Length, _Length]
@@ -59,6 +62,10 @@ class CocoLabels(Labels):
 
     def __init__(self, path: Path, content: _File, names: list[str]) -> None:
         categories = sorted(content["categories"], key=lambda category: category["id"])
+        # Roboflow begins with an unused group, which may have the name of a class.
+        if categories and categories[0]["name"] in [other["name"] for other in categories[1:]]:
+            used = any(each["category_id"] == categories[0]["id"] for each in content.get("annotations", []))
+            categories = categories if used else categories[1:]
         self.path, self.classes = path, checked_classes([category["name"] for category in categories], path)
         self.labels_by_id = {category["id"]: label for label, category in enumerate(categories)}
         self.ids_by_name = {name: image["id"] for image, name in zip(content["images"], names, strict=True)}
@@ -164,27 +171,32 @@ def as_split(path: Path) -> Found:
     return Found(name, path, partial(_open, name, path, home))
 
 
-def annotation_records(found: Annotations, image_id: int, crowd_categories: range) -> list[dict[str, Any]]:
-    """One image's annotations, without their ids. Category ids are labels + 1."""
+def annotation_records(objects: Objects, crowds: Floats, image_id: int) -> list[dict[str, Any]]:
+    """One image's annotations, without their ids. `crowds` is as `CocoLabels.crowds` gives it."""
 
-    def record(box: list[float], category: int, crowd: int) -> dict[str, Any]:
-        area = round(box[2] * box[3], 3)
-        return {"image_id": image_id, "category_id": category, "bbox": box, "area": area, "iscrowd": crowd}
+    def record(box: list[float], label: float, crowd: int) -> dict[str, Any]:
+        ids = {"image_id": image_id, "category_id": int(label) + 1}
+        return {**ids, "bbox": box, "area": round(box[2] * box[3], 3), "iscrowd": crowd}
 
-    objects = found.objects
-    boxes, regions = (
-        geometry.to_xywh(each.astype(np.float64)).round(3).tolist() for each in (objects.boxes, found.ignored)
-    )
+    boxes = geometry.to_xywh(objects.boxes.astype(np.float64)).round(3).tolist()
     states = zip(
         boxes, objects.labels.tolist(), objects.truncated.tolist(), objects.occlusion.tolist(), strict=True
     )
     return [
         *(
-            record(box, label + 1, 0) | {"truncation": int(cut), "occlusion": hidden}
+            record(box, label, 0) | {"truncation": int(cut), "occlusion": hidden}
             for box, label, cut, hidden in states
         ),
-        *(record(box, category, 1) for box in regions for category in crowd_categories),
+        *(record(box, label, 1) for *box, label in crowds.round(3).tolist()),
     ]
+
+
+def crowds_of(labels: Labels, name: str, regions: Boxes, classes: Sequence[float]) -> Floats:
+    """An image's crowd rows: a COCO file's own, or else each ignored region once for each of these labels."""
+    if isinstance(labels, CocoLabels):
+        return labels.crowds(name)
+    boxes = geometry.to_xywh(regions.astype(np.float64))
+    return np.column_stack([boxes.repeat(len(classes), axis=0), np.tile(classes, len(boxes))])
 
 
 def _coco_files(folder: Path) -> list[Path]:
@@ -213,9 +225,7 @@ def _open(name: str, path: Path, home: Path) -> Split:
         raise FileError(path, None, "lists an image twice")
     labels = CocoLabels(path, content, list(images))
     own = () if path.parent == home else (path.parent,)
-    return Split(
-        name, home, folder, dict(sorted(images.items())), labels, own, layout.find_folder(home, "roadmap")
-    )
+    return Split(name, home, folder, dict(sorted(images.items())), labels, own, layout.find_roadmaps(home))
 
 
 def _image_folder(name: str, path: Path, home: Path, files: list[str]) -> tuple[Path, list[str]]:
@@ -225,7 +235,8 @@ def _image_folder(name: str, path: Path, home: Path, files: list[str]) -> tuple[
         folder
         for parent in filter(None, (home, inner))
         for folder in layout.subfolders(parent)
-        if layout.split_name(folder.name) == name
+        if layout.split_name(folder.name) in (name, name.partition("-")[0])
+        or path.stem.endswith(f"_{folder.name}")
     ]
     # val2017/ before val2014/ for instances_val2017.json.
     named.sort(key=lambda folder: folder.name.lower() not in path.stem.lower())
@@ -235,8 +246,12 @@ def _image_folder(name: str, path: Path, home: Path, files: list[str]) -> tuple[
         home,
         home.parent,
     ]
-    for folder in filter(None, places):
-        if (folder / files[0]).is_file():
+    # Tools such as Label Studio write their server's paths, so try the ends of the names too.
+    first = Path(files[0])
+    starts = [files[0].removesuffix(tail.as_posix()) for tail in (first, *layout.tails(first))]
+    for start, folder in product(starts, filter(None, places)):
+        if (folder / files[0].removeprefix(start)).is_file():
+            files = [file.removeprefix(start) for file in files]
             if not any(re.match(r"/|\.\./|\w:", file) for file in files):
                 return folder, files
             # Names become output paths, so they must not lead out of their folder.

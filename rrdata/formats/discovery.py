@@ -5,6 +5,7 @@ from pathlib import Path
 from rrdata.errors import InputError
 from rrdata.formats import layout, visdrone
 from rrdata.formats.split import Found
+from rrdata.photo import IMAGE_SUFFIXES
 
 
 def find_splits(root: Path) -> dict[str, Found]:
@@ -47,10 +48,11 @@ def chosen_splits(root: Path, name: str | None) -> list[Found]:
 def _search(root: Path) -> list[Found]:
     if not root.exists():
         raise InputError(f"{root} does not exist")
-    plain = visdrone.find_splits(root) if root.is_dir() else []
+    annotated, bare = visdrone.find_splits(root) if root.is_dir() else ([], [])
     # VisDrone's own files come first: converters leave their output beside them, and lose the regions.
-    if any(map(visdrone.has_annotations, plain)):
-        return plain
+    if annotated:
+        unannotated = set(layout.SPLITS) - {split.name for split in annotated}
+        return annotated + [split for split in bare if split.name in unannotated]
 
     from rrdata.formats import coco, yolo_layout  # their parsers take a tenth of a second to import
 
@@ -61,4 +63,17 @@ def _search(root: Path) -> list[Found]:
     descriptions = [file for folder in layout.folders_near(root) if (file := yolo_layout.find_yaml(folder))]
     described = [file for file in descriptions if file.parent == root] or descriptions
     listed = [split for file in described for split in yolo_layout.splits_in_yaml(file)]
-    return listed or yolo_layout.splits_in_folders(root) or coco.find_splits(root) or plain
+    found = listed or yolo_layout.splits_in_folders(root) or coco.find_splits(root) or bare
+    if found:
+        return found
+    # Last, folders that hold the images themselves, with YOLO's labels beside them or with none.
+    holders = [
+        folder for folder in (root, *layout.subfolders(root)) if layout.files_in(folder, *IMAGE_SUFFIXES)
+    ]
+    named = [
+        folder for folder in holders if folder != root and layout.split_name(folder.name) in layout.SPLITS
+    ]
+    folders = named or [root] * bool(holders)
+    return yolo_layout.splits_beside_images(folders) or [
+        visdrone.unlabelled(layout.split_name(folder.name), folder, folder) for folder in folders
+    ]

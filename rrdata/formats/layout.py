@@ -46,7 +46,11 @@ def list_files(folder: Path, suffixes: Collection[str]) -> dict[str, str]:
 
     files: dict[str, str] = {}
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        folders[:] = filter(is_visible, folders)
+        # A link back to a folder above would list its files over and over.
+        here = Path(parent).resolve()
+        folders[:] = [
+            name for name in folders if is_visible(name) and not here.is_relative_to((here / name).resolve())
+        ]
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
         for file in filter(is_visible, names):
             stem, dot, suffix = file.rpartition(".")
@@ -60,6 +64,22 @@ def add_once(files: dict[str, str], name: str, file: str, folder: Path) -> None:
         raise FileError(
             folder / file, None, f"has the same name as {files[name]}, so both would claim one label file"
         )
+
+
+def split_folders(home: Path, images: Path) -> list[tuple[str, Path]]:
+    """Names and image folders: images/train and so on, or else images/ as the one split of `home`."""
+    inner = [(split_name(child.name), child) for child in subfolders(images)]
+    named = [(name, child) for name, child in inner if name in SPLITS]
+    return named or [(split_name(home.name), images)]
+
+
+def find_roadmaps(home: Path) -> Path | None:
+    return find_folder(home, "roadmap", "roadmaps")
+
+
+def tails(path: Path) -> list[Path]:
+    """Ever shorter ends of a path, by which one from another machine is looked for."""
+    return [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
 
 
 def files_in(folder: Path, *suffixes: str) -> list[Path]:

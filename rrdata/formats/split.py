@@ -49,6 +49,7 @@ class Split(NamedTuple):
     labels: Labels
     label_folders: tuple[Path, ...] = ()
     roadmaps: Path | None = None
+    orphans: Sequence[Path] = ()  # label files of no image
 
 
 class Found(NamedTuple):

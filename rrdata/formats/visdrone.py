@@ -79,36 +79,47 @@ class VisDroneLabels(Labels):
         return [FileError(self._folder / f"{name}.txt", None, cause) for name in absent]
 
 
-def find_splits(root: Path) -> list[Found]:
-    """Every folder with images/ in it, whether or not it has annotations."""
-    folders = [folder for folder in layout.folders_near(root) if layout.find_folder(folder, "images")]
-    if root in folders and layout.find_folder(root, "annotations"):
-        folders = [root]
-    return [Found(layout.split_name(folder.name), folder, partial(_open, folder)) for folder in folders]
+def find_splits(root: Path) -> tuple[list[Found], list[Found]]:
+    """The splits that have annotation files, and the folders of images that have no labels of any kind."""
+    homes = [folder for folder in layout.folders_near(root) if layout.find_folder(folder, "images")]
+    if root in homes and layout.find_folder(root, "annotations"):
+        homes = [root]
+    annotated, bare = [], []
+    for home in homes:
+        top, annotations = layout.find_folder(home, "images") or home, layout.find_folder(home, "annotations")
+        for name, images in layout.split_folders(home, top):
+            folder = annotations / images.relative_to(top) if annotations else None
+            if folder and any(map(_is_annotation_file, folder.rglob("[!.]*"))):
+                annotated.append(Found(name, images, partial(_open, name, home, images, folder)))
+            elif not layout.find_folder(home, "labels"):
+                bare.append(unlabelled(name, home, images))
+    return annotated, bare
 
 
-def has_annotations(split: Found) -> bool:
-    folder = layout.find_folder(split.place, "annotations")
-    return folder is not None and any(path.suffix.lower() == ".txt" for path in folder.rglob("[!.]*"))
+def unlabelled(name: str, home: Path, images: Path) -> Found:
+    return Found(name, images, partial(_open, name, home, images, None))
 
 
-def _open(home: Path) -> Split:
-    folder, annotations = layout.find_folder(home, "images") or home, layout.find_folder(home, "annotations")
+def _is_annotation_file(path: Path) -> bool:
+    return path.suffix.lower() == ".txt" and not path.name.lower().startswith(("readme", "license"))
+
+
+def _open(name: str, home: Path, folder: Path, annotations: Path | None) -> Split:
     images = layout.list_files(folder, IMAGE_SUFFIXES)
     if not images:
         raise FileError(folder, None, "holds no images")
-    labels = VisDroneLabels(
-        annotations or home, layout.list_files(annotations, {".txt"}) if annotations else {}
-    )
-    roadmaps = layout.find_folder(home, "roadmap", "roadmaps")
+    roadmaps = layout.find_roadmaps(home) if folder.parent == home else None
+    if annotations is None:
+        other = layout.find_folder(home, "annotations")
+        if other and layout.files_in(other, ".xml"):
+            raise FileError(
+                other, None, "holds Pascal VOC files, which cannot be read; convert them to YOLO or COCO"
+            )
+        return Split(name, home, folder, images, VisDroneLabels(home, {}), (), roadmaps)
+    files = layout.list_files(annotations, {".txt"})
+    orphans = [annotations / file for image, file in files.items() if image not in images]
     return Split(
-        layout.split_name(home.name),
-        home,
-        folder,
-        images,
-        labels,
-        (annotations,) if annotations else (),
-        roadmaps,
+        name, home, folder, images, VisDroneLabels(annotations, files), (annotations,), roadmaps, orphans
     )
 
 

@@ -33,14 +33,32 @@ def find_yaml(folder: Path) -> Path | None:
 def splits_in_yaml(path: Path) -> list[Found]:
     """Only paths and names are read: a `download:` script is never run."""
     content = _load(path)
-    classes, found = _classes(content, path), []
+    classes, listed = _classes(content, path), []
     for key, entries in content.items():
         name = layout.split_name(key)
         if name in layout.SPLITS and key.replace("_", "-").startswith(name) and entries:
             entries = [str(entry) for entry in (entries if isinstance(entries, list) else [entries])]
             if name == "test" and layout.split_name(entries[0]).startswith("test-"):
                 name = layout.split_name(entries[0])
-            found.append(Found(name, path, partial(_open_listed, name, path, content, entries, classes)))
+            listed.append((name, entries))
+    bases = [layout.absolute(path.parent / Path(str(content.get("path", "."))).expanduser()), path.parent]
+    exact = {entry: _locate(entry, bases, moved=False) for _, entries in listed for entry in entries}
+    places = {entry: place or _locate(entry, bases) for entry, place in exact.items()}
+    # A guess that lands on another entry's folder is a wrong guess, and would mix the splits.
+    taken = list(places.values())
+    places = {
+        entry: place if exact[entry] or taken.count(place) == 1 else None for entry, place in places.items()
+    }
+
+    def opened(name: str, entries: list[str]) -> Split:
+        sources = [source for source in map(places.get, entries) if source]
+        for entry in entries:
+            if not places[entry]:
+                raise FileError(path, None, f"the {name} split is at {entry}, which does not exist")
+        home = bases[0] if sources[0].is_relative_to(bases[0]) else path.parent
+        return _split(name, home, sources, classes, "kpt_shape" in content)
+
+    found = [Found(name, path, partial(opened, name, entries)) for name, entries in listed]
     if not found:
         raise FileError(path, None, "names no split; expected a line such as `train: images/train`")
     return found
@@ -48,20 +66,29 @@ def splits_in_yaml(path: Path) -> list[Found]:
 
 def splits_in_folders(root: Path) -> list[Found]:
     """SPLIT/images with SPLIT/labels, or images/SPLIT with labels/SPLIT, where no YAML file lists them."""
-    places: list[tuple[str, Path]] = []
     if root.parent.name.lower() == "images" and layout.find_folder(root.parent.parent, "labels"):
-        places.append((root.name, root))
-    for folder in [] if places else layout.folders_near(root):
-        images = layout.find_folder(folder, "images")
-        if images and layout.find_folder(folder, "labels"):
-            inner = [
-                child for child in layout.subfolders(images) if layout.split_name(child.name) in layout.SPLITS
-            ]
-            places += [(child.name, child) for child in inner] or [(folder.name, images)]
-    every = [images for _, images in places]
+        return _undescribed([(layout.split_name(root.name), root.parent.parent, root)])
+    places = []
+    for home in layout.folders_near(root):
+        top = layout.find_folder(home, "images")
+        if top and layout.find_folder(home, "labels"):
+            places += [(name, home, images) for name, images in layout.split_folders(home, top)]
+    return _undescribed(places)
+
+
+def splits_beside_images(folders: list[Path]) -> list[Found]:
+    """Folders in which each label file lies beside its image, as LabelImg and Darknet keep them."""
+    if not any(
+        layout.list_files(each, {".txt"}).keys() & layout.list_files(each, IMAGE_SUFFIXES) for each in folders
+    ):
+        return []
+    return _undescribed([(layout.split_name(folder.name), folder, folder) for folder in folders])
+
+
+def _undescribed(places: list[tuple[str, Path, Path]]) -> list[Found]:
+    every = [images for _, _, images in places]
     return [
-        Found(layout.split_name(name), images, partial(_open_folder, name, images, every))
-        for name, images in places
+        Found(name, images, partial(_open_folder, name, home, images, every)) for name, home, images in places
     ]
 
 
@@ -96,33 +123,12 @@ def _classes(content: dict[str, Any], path: Path) -> tuple[str, ...]:
     return checked_classes(names, path)
 
 
-def _open_listed(
-    name: str, path: Path, content: dict[str, Any], entries: list[str], classes: tuple[str, ...]
-) -> Split:
-    stated = layout.absolute(path.parent / Path(str(content.get("path", "."))).expanduser())
-    sources = []
-    for entry in entries:
-        source = _locate(entry, [stated, path.parent])
-        if source is None:
-            raise FileError(path, None, f"the {name} split is at {entry}, which does not exist")
-        sources.append(source)
-    home = stated if sources[0].is_relative_to(stated) else path.parent
-    return _split(name, home, sources, classes, "kpt_shape" in content)
-
-
-def _open_folder(name: str, images: Path, every: list[Path]) -> Split:
-    home = images.parent if images.name.lower() == "images" else images.parent.parent
+def _open_folder(name: str, home: Path, images: Path, every: list[Path]) -> Split:
     for folder in (home, home.parent):
         if description := find_yaml(folder):
             content = _load(description)
-            return _split(
-                layout.split_name(name),
-                home,
-                [images],
-                _classes(content, description),
-                "kpt_shape" in content,
-            )
-    return _split(layout.split_name(name), home, [images], _classes_without_yaml(home, images, every), False)
+            return _split(name, home, [images], _classes(content, description), "kpt_shape" in content)
+    return _split(name, home, [images], _classes_without_yaml(home, images, every), False)
 
 
 def _classes_without_yaml(home: Path, images: Path, every: list[Path]) -> tuple[str, ...]:
@@ -131,10 +137,15 @@ def _classes_without_yaml(home: Path, images: Path, every: list[Path]) -> tuple[
             if file.is_file():
                 return checked_classes([line for line in read_text(file).splitlines() if line.strip()], file)
     highest = 0
-    for folder in filter(Path.is_dir, map(_label_folder, every)):
-        for name in layout.list_files(folder, {".txt"}).values():
-            highest = max(highest, int(read_table(folder / name, ragged=True).values[:, :1].max(initial=0)))
-    if highest < len(visdrone.CLASSES) and "visdrone" in home.name.lower():
+    for each in every:
+        folder = _label_folder(each)
+        files = layout.list_files(folder, {".txt"}) if folder.is_dir() else {}
+        for name in files.keys() & layout.list_files(each, IMAGE_SUFFIXES):
+            highest = max(
+                highest, int(read_table(folder / files[name], ragged=True).values[:, :1].max(initial=0))
+            )
+    dataset = home.parent if home.name.lower() in (*layout.SPLITS, "valid") else home
+    if highest < len(visdrone.CLASSES) and "visdrone" in dataset.name.lower():
         return visdrone.CLASSES  # Ultralytics' download, whose description stays inside their package
     return checked_classes(range(min(highest, MAX_CLASSES) + 1), _label_folder(images))
 
@@ -164,11 +175,21 @@ def _split(name: str, home: Path, sources: list[Path], classes: tuple[str, ...],
             _label_folder(folder), None, f"holds no label file for any of the {len(images)} training images"
         )
     labels = YoloLabels(classes, label_files, keypoints)
-    roadmaps = (
-        layout.find_folder(folder.parent, "roadmap", "roadmaps") if folder.name.lower() == "images" else None
+    roadmaps = layout.find_roadmaps(folder.parent) if folder.name.lower() == "images" else None
+    # A list may leave images out on purpose, and then their labels are no orphans.
+    spare = {file for files in on_disk.values() for file in files.values()} - set(label_files.values())
+    orphans = [Path(file) for file in sorted(spare) if not file.endswith(_NAME_FILES)] * all(
+        map(Path.is_dir, sources)
     )
     return Split(
-        name, home, folder, dict(sorted(images.items())), labels, tuple(label_folders.values()), roadmaps
+        name,
+        home,
+        folder,
+        dict(sorted(images.items())),
+        labels,
+        tuple(label_folders.values()),
+        roadmaps,
+        orphans,
     )
 
 
@@ -187,12 +208,12 @@ def _image_files(source: Path, home: Path) -> Iterator[str]:
             yield str(image)
 
 
-def _locate(entry: str, bases: Sequence[Path]) -> Path | None:
-    """Where a listed path is now. One from another machine is looked for by its ever shorter tails."""
+def _locate(entry: str, bases: Sequence[Path], moved: bool = True) -> Path | None:
+    """Where a listed path is now. With `moved`, one from another machine is looked for too."""
     path = Path(entry.strip().replace("\\", "/")).expanduser()
     # Roboflow writes ../train/images for a folder that lies beside the YAML file.
     exact = [Path(*path.parts[1:]), path] if path.parts[:1] == ("..",) and len(path.parts) > 1 else [path]
-    tails = [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
+    tails = layout.tails(path) if moved else []
     # A bare images/ could be any split's, and a bare file name any folder's.
     tails = [tail for tail in tails if len(tail.parts) > 1 or tail.stem.lower().startswith(layout.SPLITS)]
     places = (base / relative for group in (exact, tails) for base in bases for relative in group)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from rrdata.dataset import Dataset
+from rrdata.errors import InputError
 from rrdata.files import write_atomically
 from rrdata.formats.layout import list_files
 from rrdata.formats.split import Split
@@ -32,6 +33,8 @@ def write_roadmaps(split: Split, out: Path, suffix: str = ".png") -> tuple[Path,
     folder = out if out.name.lower() == "roadmap" else out / split.name / "roadmap"
     data.require_outside(folder)
     done = list_files(folder, IMAGE_SUFFIXES) if folder.is_dir() else {}
+    if other := next((file for file in done.values() if not file.lower().endswith(suffix)), None):
+        raise InputError(f"{folder} holds maps in another format, such as {other}; choose another --out")
     pending = [index for index, name in enumerate(data.names) if name not in done]
     options = [cv2.IMWRITE_PNG_BILEVEL, 1] if suffix == ".png" else [cv2.IMWRITE_JPEG_QUALITY, 100]
 

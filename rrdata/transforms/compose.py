@@ -15,6 +15,11 @@ class Compose(Transform):
 
     def __init__(self, steps: Iterable[Step]) -> None:
         self.steps = tuple(steps)
+        for step in self.steps:
+            if isinstance(step, type) or not callable(step):
+                raise InputError(
+                    f"{step!r} is not a step; give transforms such as HorizontalFlip(), or functions"
+                )
         if any(isinstance(step, Normalize) for step in self.steps):
             raise InputError(
                 "Normalize works on batches, not inside Compose: samples stay uint8, which is four times "

@@ -39,7 +39,7 @@ def crop(sample: Sample, left: int, top: int, size: Size) -> Sample:
     An object stays, clipped, if it fits the window and more than half of it is inside. What can be seen of
     the rest joins `others`.
     """
-    keep = _survives(sample.boxes, left, top, size)
+    keep = survives_crop(sample.boxes, left, top, size)
     moved = sample.warped(Warp.from_corner(left, top), size)
     clipped = geometry.clip(moved.boxes, size)
     truncated = moved.objects.truncated | (clipped != moved.boxes).any(axis=1)
@@ -58,8 +58,12 @@ class MultiScale(Transform):
     scales: Sequence[float] = PAPER_SCALES
 
     def __post_init__(self) -> None:
-        if not len(self.scales) or not all(0 < scale < math.inf for scale in self.scales):
-            raise InputError(f"scales must be one or more positive numbers, not {self.scales}")
+        if (
+            np.ndim(self.scales) != 1
+            or not len(self.scales)
+            or not all(0 < scale < math.inf for scale in self.scales)
+        ):
+            raise InputError(f"scales must be a list of positive numbers, not {self.scales}")
 
     def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
         return rescale(sample, self.scales[int(rng.integers(len(self.scales)))])
@@ -95,11 +99,11 @@ class RandomCrop(Transform):
             raise InputError(f"size must be a positive whole number or (height, width), not {self.size}")
 
     def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
-        height, width = self.size if isinstance(self.size, Sequence) else (self.size, self.size)
-        size = int(width), int(height)
+        height, width = np.full(2, self.size).tolist()
+        size = width, height
         room = np.maximum(np.subtract(sample.size, size), 0)
         left, top = (rng.random(2) * (room + 1)).astype(int).tolist()
-        if not _survives(sample.boxes, left, top, size).any():
+        if not survives_crop(sample.boxes, left, top, size).any():
             fitting = sample.boxes[_fits(sample.boxes, size)]
             if len(fitting):
                 box = fitting[rng.integers(len(fitting))]
@@ -113,7 +117,7 @@ def _fits(boxes: Boxes, size: Size) -> Flags:
     return (boxes[:, 2] - boxes[:, 0] <= size[0]) & (boxes[:, 3] - boxes[:, 1] <= size[1])
 
 
-def _survives(boxes: Boxes, left: int, top: int, size: Size) -> Flags:
+def survives_crop(boxes: Boxes, left: int, top: int, size: Size) -> Flags:
     inside = geometry.clip(boxes - np.array([left, top, left, top], np.float32), size)
     return (2 * geometry.areas(inside) > geometry.areas(boxes)) & _fits(boxes, size)
 

@@ -7,10 +7,10 @@ import numpy as np
 from faster_coco_eval import COCO, COCOeval_faster
 
 from rrdata import boxes as geometry
-from rrdata.arrays import Boxes, Floats
+from rrdata.arrays import Floats
 from rrdata.dataset import Dataset
 from rrdata.errors import InputError
-from rrdata.formats.coco import CocoLabels
+from rrdata.formats.coco import crowds_of
 from rrdata.photo import read_size
 from rrtrain.scoring.scores import CAPS, NO_OBJECTS, Scores, as_figures
 
@@ -32,7 +32,8 @@ def score_coco(results: Iterable[Floats], data: Dataset) -> Scores:
         boxes = geometry.to_xywh(found.objects.boxes).tolist()
         for box, label in zip(boxes, found.objects.labels.tolist(), strict=True):
             truth.append(_record(truth, image, label + 1, box, iscrowd=0))
-        for *box, label in _crowds(data, image, found.ignored, np.unique(rows[:, 5]) - 1):
+        detected = (np.unique(rows[:, 5]) - 1).tolist()
+        for *box, label in crowds_of(data.split.labels, data.names[image], found.ignored, detected).tolist():
             truth.append(_record(truth, image, label + 1, box, iscrowd=1))
         for *box, score, category in rows.tolist():
             detections.append(_record(detections, image, category, box, iscrowd=0, score=score))
@@ -61,13 +62,6 @@ def score_coco(results: Iterable[Floats], data: Dataset) -> Scores:
         dict(zip(names, map(as_figures, table), strict=True)),
         dict(zip(names, objects[present].tolist(), strict=True)),
     )
-
-
-def _crowds(data: Dataset, image: int, ignored: Boxes, detected: Floats) -> list[list[float]]:
-    """Boxes with their labels. A COCO file's crowds have a class; other regions hold for every class."""
-    if isinstance(data.split.labels, CocoLabels):
-        return data.split.labels.crowds(data.names[image]).tolist()
-    return [[*box, label] for box in geometry.to_xywh(ignored).tolist() for label in detected.tolist()]
 
 
 def _record(

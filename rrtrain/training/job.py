@@ -47,7 +47,7 @@ class Job:
 def plan_job(
     config: Config, root: Path, roadmaps: Path | None, folder: RunFolder, init: Path | None, devices: int
 ) -> Job:
-    train = open_dataset(root, "train", roadmaps=roadmaps)
+    train = open_dataset(root, "train", roadmaps=roadmaps, cache=config.run.cache)
     train.require_labels("training")
     found = survey(train)
     found.require_sound()
@@ -58,6 +58,10 @@ def plan_job(
     notes = [
         f"training on {len(train)} images with {len(found.labels)} objects of {len(train.classes)} classes"
     ]
+    if train.split.orphans:
+        notes.append(
+            f"label files that match no image: {len(train.split.orphans)}; `rrdata check` lists them"
+        )
     if found.dropped:
         notes.append(f"empty or repeated rows dropped: {len(found.dropped)}; `rrdata check` lists them")
 

@@ -97,3 +97,10 @@ def test_an_export_overwrites_nothing_and_an_interrupted_one_is_no_dataset(own_r
     with pytest.raises(KeyboardInterrupt):
         export_dataset(own_root, tmp_path / "out", "visdrone", copies=1, pasting=lambda data: interrupt)
     assert not contents(tmp_path / "out")
+
+
+def test_an_object_where_tiles_meet_gets_its_own_and_a_larger_one_a_warning(tmp_path):
+    write_split(tmp_path / "data", {"a": "370,370,410,410,1,9,0,0\n0,0,700,20,1,6,0,0"}, (1152, 1152))
+    with pytest.warns(UserWarning, match="larger than a 640-pixel tile"):
+        export_dataset(tmp_path / "data", tmp_path / "out", "yolo", tile=640)
+    assert [label for tile in rrdata.open_dataset(tmp_path / "out") for label in tile.labels] == [8]

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 import torch
 
@@ -71,3 +73,29 @@ def test_a_bad_file_in_a_worker_gives_its_plain_message(own_root):
         list(loader)
     loader.close()
     assert "Traceback" not in str(caught.value)
+
+
+def test_peeking_inside_an_epoch_is_refused_and_not_mixed_in(demo):
+    loader = make_loader(demo, RECIPE, 2, workers=1)
+    epoch = iter(loader)
+    next(epoch), next(iter(loader))
+    with pytest.raises(InputError, match="one pass at a time"):
+        next(epoch)
+    loader.close()
+
+
+def test_the_decoded_cache_changes_no_batch_is_never_stale_and_checks_its_room(
+    own_root, tmp_path, monkeypatch
+):
+    def batches(**options):
+        return list(make_loader(rrdata.open_dataset(own_root, **options), RECIPE))
+
+    assert same(batches(cache=tmp_path / "pixels"), batches())
+    shutil.copyfile(own_root / "val/images/val_0000.jpg", own_root / "train/images/train_0000.jpg")
+    assert same(batches(cache=tmp_path / "pixels"), batches())
+    assert len(list((tmp_path / "pixels").iterdir())) == 7
+    monkeypatch.setattr("simplejpeg.decode_jpeg", None)
+    assert batches(cache=tmp_path / "pixels")
+    monkeypatch.setattr("rrdata.decoded._SPARE_BYTES", 2**60)
+    with pytest.raises(InputError, match="GB free"):
+        batches(cache=tmp_path / "more")

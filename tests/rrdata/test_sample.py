@@ -17,6 +17,8 @@ IMAGE = np.zeros((30, 40, 3), np.uint8)
         ({"image": IMAGE[..., 0]}, r"\(H, W, 3\)"),
         ({"boxes": [[5, 5, 2, 9]]}, "x1 < x2"),
         ({"boxes": [[5, 5, np.nan, 9]]}, "finite"),
+        ({"boxes": [[0.1, 0.1, 0.5, 0.5]]}, "normalised"),
+        ({"boxes": [[50, 5, 60, 9]]}, "outside"),
         ({"labels": [0, 1]}, "1 boxes need labels"),
         ({"labels": ["car"]}, "whole numbers"),
         ({"labels": [2], "classes": ["a", "b"]}, "past the last"),
@@ -88,3 +90,12 @@ def test_an_unrendered_sample_pickles_without_its_dataset(demo, rng):
     content = pickle.dumps(sample)
     assert demo.names[1].encode() not in content
     assert np.array_equal(pickle.loads(content).image, sample.image)
+
+
+def test_replace_keeps_dropped_boxes_clear_and_guesses_no_label():
+    sample = painted([[10, 10, 30, 30], [70, 10, 90, 30], [70, 10, 90, 30]], [0, 1, 2], size=(100, 50))
+    fewer = sample.replace(boxes=sample.boxes[1:])
+    assert (fewer.labels.tolist(), fewer.others.tolist()) == ([1, 2], [[10, 10, 30, 30]])
+    pair = sample.select([0, 1])
+    with pytest.raises(InputError, match="labels="):
+        pair.replace(image=pair.image[:, ::-1], boxes=pair.boxes[::-1])

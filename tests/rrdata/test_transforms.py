@@ -65,6 +65,12 @@ def test_normalize_works_on_batches_and_not_in_compose():
     [
         lambda: rrdata.MultiScale([]),
         lambda: rrdata.RandomCrop(0),
+        lambda: rrdata.MultiScale(1.5),
+        lambda: rrdata.Compose([rrdata.HorizontalFlip]),
+        lambda: rrdata.FillDuck([painted([], [])]),
+        lambda: rrdata.FillDuck(["car"], weights={"bus": 2})(painted([], [])),
+        lambda: rrdata.FillDuck(donors=[painted([], []), painted([], [], classes=["boat"])]),
+        lambda: rrdata.make_loader("a/path"),
         lambda: rrdata.HorizontalFlip(2),
         lambda: rrdata.FillDuck(density=5),
         lambda: rrdata.FillDuck(weights={"car": -1}),

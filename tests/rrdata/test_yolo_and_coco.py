@@ -184,3 +184,75 @@ def test_coco_layouts(tmp_path, files, start):
 def test_coco_faults(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         list(rrdata.open_dataset(lay_out(tmp_path, {"train.json": content, "a.jpg": None})))
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"a.jpg": None, "a.txt": ROW, "classes.txt": "no\nboat"}, {"own": ("yolo", 1)}),
+        (
+            {"obj_train_data/a.jpg": None, "obj_train_data/a.txt": ROW, "obj.names": "no\nboat"},
+            {"train": ("yolo", 1)},
+        ),
+        ({"a.jpg": None, "notes.txt": "sunny"}, {"own": ("visdrone", 0)}),
+        (
+            {
+                "annotations/instances_default.json": coco(),
+                "images/default/a.jpg": None,
+                "annotations/README.txt": "hi",
+            },
+            {"own": ("coco", 1)},
+        ),
+        ({"result.json": coco("/srv/media/7/a.jpg"), "images/a.jpg": None}, {"own": ("coco", 1)}),
+        (
+            {
+                f"{kind}/{split}/a.{suffix}": text
+                for split in ("train", "val")
+                for kind, suffix, text in [("images", "jpg", None), ("annotations", "txt", "1,1,9,9,1,1")]
+            },
+            {"train": ("visdrone", 1), "val": ("visdrone", 1)},
+        ),
+        (
+            {"train/images/a.jpg": None, "train/annotations/a.txt": "1,1,9,9,1,1"}
+            | {f"yolo/{name}": text for name, text in BY_SPLIT.items() if "train" in name},
+            {"train": ("visdrone", 1)},
+        ),
+    ],
+)
+def test_what_labelling_tools_and_converters_leave(tmp_path, files, expected):
+    report = rrdata.check_dataset(lay_out(tmp_path / "own", files))
+    assert not report.errors
+    assert {name: (split["format"], split["objects"]) for name, split in report.splits.items()} == expected
+    assert {split["images"] for split in report.splits.values()} == {1}
+
+
+def test_a_missing_split_is_not_replaced_by_another(tmp_path):
+    lay_out(
+        tmp_path, BY_KIND | {"data.yaml": f"train: images/train\nval: /nas/holdout/images/train\n{NAMES}"}
+    )
+    assert len(rrdata.open_dataset(tmp_path, "train")) == 1
+    with pytest.raises(InputError, match="holdout/images/train, which does not exist"):
+        rrdata.open_dataset(tmp_path, "val")
+
+
+def test_check_finds_stray_labels_and_a_cut_bitmap_and_follows_no_loop(tmp_path):
+    lay_out(tmp_path, BY_KIND | {"labels/train/c.jpg.txt": ROW})
+    (tmp_path / "images/train/again").symlink_to(".")
+    Image.new("RGB", (99, 99)).save(bitmap := tmp_path / "images/train/c.bmp")
+    bitmap.write_bytes(bitmap.read_bytes()[:9000])
+    report = rrdata.check_dataset(tmp_path, "train")
+    assert report.splits["train"]["images"] == 2
+    assert [(problem.file[-9:], problem.severity) for problem in report.problems] == [
+        ("ain/c.bmp", "error"),
+        ("c.jpg.txt", "warning"),
+    ]
+
+
+def test_a_coco_crowd_keeps_its_class_through_an_export(tmp_path):
+    lay_out(tmp_path / "data", {"val.json": coco(iscrowd=1), "a.jpg": None})
+    rrdata.export_dataset(tmp_path / "data", tmp_path / "out", "coco")
+    written = json.loads((tmp_path / "out/annotations/instances_val.json").read_text())["annotations"]
+    assert [(each["category_id"], each["bbox"]) for each in written] == [
+        (2, [80, 20, 40, 10]),
+        (1, [0, 0, 9, 9]),
+    ]

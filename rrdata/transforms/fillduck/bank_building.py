@@ -15,7 +15,7 @@ from rrdata.progress import in_parallel, with_bar
 from rrdata.sample import Sample
 from rrdata.transforms.fillduck import donors
 from rrdata.transforms.fillduck.bank import DonorBank, Index, scene_look
-from rrdata.transforms.fillduck.classes import ClassChoice
+from rrdata.transforms.fillduck.classes import ClassChoice, Names
 from rrdata.transforms.fillduck.patches import Patches, with_margins
 from rrdata.transforms.fillduck.perspective import Perspective, fit_perspective
 from rrdata.view import Warp, nearest_pixels
@@ -48,12 +48,15 @@ def load_bank(data: Sequence[Sample], choice: ClassChoice) -> DonorBank:
         raise InputError(
             "donors must be a sequence of one or more samples, such as a dataset or a slice of one"
         )
-    parts = [_identity(sample) for sample in with_bar(data, len(data), "looking for the donor bank")]
-    key = cache.digest(_VERSION, cv2.__version__, repr((choice, data[0].classes)), *parts)
+    names = data[0].classes
+    parts = [_identity(sample, names) for sample in with_bar(data, len(data), "looking for the donor bank")]
+    key = cache.digest(_VERSION, cv2.__version__, repr((choice, names)), *parts)
     return DonorBank(cache.locate("banks", key, lambda: _build(data, choice)))
 
 
-def _identity(sample: Sample) -> str:
+def _identity(sample: Sample, names: Names) -> str:
+    if sample.classes != names:
+        raise InputError(f"the donors must share one class list, but {sample.name or 'one'} has another")
     source, view, layers = sample.canvas
     is_plain_file = isinstance(source, Photo) and not layers
     picture = f"{cache.file_stamp(source.path)}{view}" if is_plain_file else sample.image.tobytes()  # type: ignore[union-attr]

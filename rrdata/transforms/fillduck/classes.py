@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -34,11 +35,14 @@ class ClassChoice:
     def of(
         cls, classes: Iterable[ClassKey] | None, weights: Mapping[Any, float] | None = None
     ) -> "ClassChoice":
+        if not isinstance(weights, Mapping | None):
+            raise InputError('weights must map classes to numbers, as in {"bicycle": 5}')
         for key, weight in (weights or {}).items():
             if not 0 <= weight < np.inf:
                 raise InputError(f"the weight of class {key!r} must be 0 or more, not {weight}")
-        keys = None if classes is None else (classes,) if isinstance(classes, str | int) else tuple(classes)
-        return cls(keys, tuple((weights or {}).items()))
+        listed = [classes] if isinstance(classes, str | Integral) else classes
+        keys = None if listed is None else tuple(map(_checked_key, listed))
+        return cls(keys, tuple((_checked_key(key), weight) for key, weight in (weights or {}).items()))
 
     def table(self, names: Names, counts: Ints) -> Floats:
         """Each label's weight, given how many objects it has in the data; 0 for one that is not copied."""
@@ -46,18 +50,29 @@ class ClassChoice:
             table = _VISDRONE_TABLE.copy()
         else:  # the commonest class weighs 1, and one a quarter as common weighs 2
             table = np.sqrt(counts.max(initial=1) / np.maximum(counts, 1))
+        labels = [label_of(key, names) for key in self.classes or ()]
         if self.classes is not None:
-            chosen = np.isin(np.arange(len(table)), [label_of(key, names) for key in self.classes])
+            chosen = np.isin(np.arange(len(table)), labels)
             table = np.where(chosen, np.where(table > 0, table, 1), 0)
         for key, weight in self.weights:
             label = label_of(key, names)
-            if label < len(table) and (self.classes is None or table[label]):
+            if weight and self.classes is not None and label not in labels:
+                raise InputError(f"the class {key!r} has a weight, but is not among the classes to copy")
+            if label < len(table):
                 table[label] = weight
         return table
 
     def includes(self, names: Names, labels: Ints) -> Flags:
         """Which of these labels are of a class that is copied."""
         return self.table(names, np.bincount(labels, minlength=len(names or ())))[labels] > 0
+
+
+def _checked_key(key: Any) -> ClassKey:
+    if isinstance(key, str):
+        return str(key)
+    if not hasattr(key, "__index__"):
+        raise InputError(f"a class is a name or a label, not a {type(key).__name__}; donors go in donors=")
+    return int(key)
 
 
 def label_of(key: ClassKey, names: Names) -> int:

@@ -47,7 +47,7 @@ class Patches(NamedTuple):
 
     def partly_hidden(self) -> Flags:
         """(P,) whether something outside the patch hides all its objects; a rider may hide a vehicle."""
-        return ((self.occlusion > 0) | (self.labels < 0)).all(axis=1)
+        return ((self.occlusion == 0) & (self.labels >= 0)).sum(axis=1) == 0
 
     def select(self, rows: Flags | Ints) -> "Patches":
         return Patches._make(field[rows] for field in self)

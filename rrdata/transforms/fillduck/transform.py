@@ -10,7 +10,7 @@ from rrdata.errors import InputError
 from rrdata.roads.roadmap import Road, Spots
 from rrdata.sample import Sample
 from rrdata.transforms.fillduck import placement
-from rrdata.transforms.fillduck.bank import scene_look
+from rrdata.transforms.fillduck.bank import DonorBank, scene_look
 from rrdata.transforms.fillduck.bank_building import load_bank
 from rrdata.transforms.fillduck.base import NO_DONOR_CLASS, NO_ROAD, Pasting, Plan
 from rrdata.transforms.fillduck.blending import Pastes
@@ -65,10 +65,8 @@ class FillDuck(Pasting):
         self._bank_classes = None if donors is None else donors[0].classes
 
     def plan(self, sample: Sample, rng: np.random.Generator) -> Plan | str:
-        if self._bank_classes and sample.classes != self._bank_classes:
-            if sample.classes:
-                raise InputError("the sample's classes are not those of the donors")
-            sample = sample.edited(classes=self._bank_classes)
+        if self.bank is not None and sample.classes != self._bank_classes:
+            sample = self._with_shared_classes(sample, self.bank)
         weights = self._weights(sample)
         wanted = weights[sample.labels] > 0
         if not wanted.any() and not self.bank:
@@ -97,6 +95,14 @@ class FillDuck(Pasting):
         chances = (weights[kinds] * merits / np.bincount(kinds, merits)[kinds]).cumsum()
         picks = chances.searchsorted(rng.random(len(levels)) * chances[-1])
         return self._place(sample, offer, picks, spots, np.exp(levels - offer.levels[picks]), count)
+
+    def _with_shared_classes(self, sample: Sample, bank: DonorBank) -> Sample:
+        """Where the sample or the donors have no class names, the other's must cover their labels."""
+        names = sample.classes or self._bank_classes or ()
+        highest = max(sample.labels.max(initial=0), len(bank.index.class_counts) - 1)
+        if (sample.classes and self._bank_classes) or highest >= len(names):
+            raise InputError("the sample's classes are not those of the donors")
+        return sample.edited(classes=names)
 
     def _weights(self, sample: Sample) -> Floats:
         known = self.bank.index.class_counts if self.bank else sample.labels[:0]
