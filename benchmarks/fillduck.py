@@ -102,9 +102,7 @@ def marker_pixels(data: rrdata.Dataset) -> dict[str, int]:
 
     def count(train: object, donors: object) -> int:
         batches = rrdata.make_loader(train, rrdata.train_recipe(donors=donors))
-        return sum(
-            int(((b.images[:, 1] > 200) & (b.images[:, [0, 2]].amax(dim=1) < 4)).sum()) for b in batches
-        )
+        return sum(int((b.images[:, 1].int() - b.images[:, [0, 2]].amax(dim=1) > 170).sum()) for b in batches)
 
     with tempfile.TemporaryDirectory() as folder:
         for index, sample in enumerate(data):

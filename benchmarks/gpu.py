@@ -3,6 +3,7 @@
 Offline, on the demo, with no pretrained weights. Without a GPU the same code runs under CPU autocast.
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -92,7 +93,13 @@ def measure(
 @click.option("--tests/--no-tests", default=True, show_default=True)
 def main(presets: tuple[str, ...], steps: int, assignments: tuple[str, ...], tests: bool) -> None:
     command = [sys.executable, "-m", "pytest", "-q", "-m", "", "tests/rrtrain/test_gpu.py"]
-    status = subprocess.run(command, cwd=Path(__file__).parents[1]).returncode if tests else 0
+    status = (
+        subprocess.run(
+            command, cwd=Path(__file__).parents[1], env=os.environ | {"RRNET_TEST_GPU": "1"}
+        ).returncode
+        if tests
+        else 0
+    )
     torch.backends.cudnn.benchmark = True
     print(f"{hardware.describe(DEVICE)}, torch {torch.__version__}; GPU target: 3x for paper, 5% waiting")
     print(

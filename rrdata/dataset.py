@@ -62,7 +62,9 @@ class Dataset(Sequence[Sample]):
         photo = CachedPhoto(path, self._cache) if self._cache else Photo(path)
         objects, ignored, others, _ = self.annotations(index, photo.size)
         if self.split.roadmaps and name in self._roadmaps:
-            load = partial(sources.cached_file, self.split.roadmaps / self._roadmaps[name], photo)
+            load = partial(
+                sources.cached_file, self.split.roadmaps / self._roadmaps[name], photo, objects.boxes
+            )
         else:
             load = partial(sources.cached_estimate, photo, objects, ignored)
         return Sample.from_parts(

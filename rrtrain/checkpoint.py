@@ -28,7 +28,10 @@ class Checkpoint(NamedTuple):
     training: dict[str, Any] | None = None  # what resuming needs
 
     def to_bytes(self) -> memoryview:
-        plain = self._asdict() | {"config": self.config.plain(), "classes": list(self.classes)}
+        plain = self._asdict() | {
+            "config": self.config.model_dump(mode="json"),
+            "classes": list(self.classes),
+        }
         # Through memory, so that a full disk is an OSError from a plain write.
         buffer = io.BytesIO()
         torch.save({"format": FORMAT, "version": VERSION, **plain}, buffer)

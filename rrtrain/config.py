@@ -1,6 +1,6 @@
 """Every setting of a run. The defaults are the paper's; `presets` says how the others differ."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -32,7 +32,8 @@ class TrainSettings(Settings):
     steps: int | None = Field(default=None, ge=1)  # if unset: `epochs`, but at least `min_steps`
     epochs: float = Field(default=0, ge=0)
     min_steps: int = Field(default=100_000, ge=1)
-    batch: int | None = Field(default=None, ge=1)  # over all devices; if unset, `device_batch` on each
+    batch: int | None = Field(default=None, ge=1)  # over all devices; if unset, `device_share` on each
+    device_share: int = Field(default=4, ge=1)
     device_batch: int = Field(default=4, ge=1)  # the most that a device takes at once
     lr: float = Field(default=2.5e-4, gt=0)
     weight_decay: float = Field(default=0, ge=0)
@@ -78,7 +79,3 @@ class Config(Settings):
     train: TrainSettings = TrainSettings()
     test: InferenceSettings = InferenceSettings()
     run: RunSettings = RunSettings()
-
-    def plain(self) -> dict[str, Any]:
-        """As TOML and checkpoints hold it."""
-        return self.model_dump(mode="json", exclude_none=True)

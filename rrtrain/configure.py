@@ -5,12 +5,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import tomli_w
 from pydantic import ValidationError
 
 from rrdata.errors import FileError, InputError, did_you_mean
-from rrtrain.config import Config
+from rrtrain.config import HOURGLASS, Config
 from rrtrain.presets import DEMO, PRESETS
 
+_UNSET = "none"  # TOML has no such value
 Flat = dict[str, Any]  # by dotted key, such as "train.lr"
 
 
@@ -31,12 +33,25 @@ def read_overrides(file: Path | None, assignments: Iterable[str]) -> Flat:
             overrides = _known(flatten(tomllib.loads(file.read_text("utf-8-sig"))), f"{file}: ")
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise FileError(file, None, f"not valid TOML in UTF-8: {error}") from error
+    assigned: Flat = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals:
             raise InputError(f"--set takes key=value, such as train.lr=0.001, not {assignment!r}")
-        overrides |= _known({key: _value(text.strip())}, "")
+        assigned |= _known({key: _value(text.strip())}, "")
+    if "train.epochs" in assigned:  # a saved config's length must not overrule it
+        overrides = {
+            key: value for key, value in overrides.items() if key not in ("train.steps", "train.min_steps")
+        }
+    overrides |= assigned
     return overrides
+
+
+def as_toml(config: Config) -> str:
+    tables = config.model_dump(mode="json")
+    for table in (value for value in tables.values() if isinstance(value, dict)):
+        table |= {key: _UNSET for key, value in table.items() if value is None}
+    return tomli_w.dumps(tables)
 
 
 def resolve(overrides: Flat, default_preset: str, demo: bool = False) -> Config:
@@ -46,7 +61,12 @@ def resolve(overrides: Flat, default_preset: str, demo: bool = False) -> Config:
     settings = PRESETS[preset] | (DEMO[preset] if demo else {})
     if "train.epochs" in overrides and "train.min_steps" not in overrides:
         settings["train.min_steps"] = 1  # a length that was asked for is not overruled
-    return updated(Config(), settings | overrides | {"preset": preset})
+    if overrides.get("model.backbone") == HOURGLASS:
+        settings["model.pretrained"] = False
+    config = updated(Config(), settings | overrides | {"preset": preset})
+    if config.model.pretrained and config.model.backbone == HOURGLASS:
+        raise InputError("the hourglass has no weights to download; give CenterNet's to --init instead")
+    return config
 
 
 def updated(config: Config, changes: Flat) -> Config:
@@ -63,9 +83,7 @@ def updated(config: Config, changes: Flat) -> Config:
 
 
 def _value(text: str) -> Any:
-    """A TOML value, "none", or text that the shell has stripped of quotes or that was typed without."""
-    if text.lower() == "none":
-        return None
+    """A TOML value, or text that the shell has stripped of quotes or that was typed without."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
@@ -75,7 +93,10 @@ def _value(text: str) -> Any:
 
 
 def _known(settings: Flat, where: str) -> Flat:
-    settings = {key.strip().lower().replace("-", "_"): value for key, value in settings.items()}
+    settings = {
+        key.strip().lower().replace("-", "_"): None if str(value).lower() == _UNSET else value
+        for key, value in settings.items()
+    }
     for key in settings:
         if key not in _KEYS:
             elsewhere = [known for known in _KEYS if known.rpartition(".")[2] == key.rpartition(".")[2]]

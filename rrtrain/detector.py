@@ -102,10 +102,17 @@ class Detector:
         pixels = canvas.moved(Warp.from_corner(columns.start, rows.start), (width, height)).render()
         image = torch.tensor(pixels).to(self.device)[None].permute(0, 3, 1, 2)
         test = self.config.test
-        with hardware.autocast(self.device, self.precision):
-            found = self.model.detect(
-                image, (_own_cells(rows), _own_cells(columns)), test.peaks_only, test.min_score
-            )
+        window = _own_cells(rows), _own_cells(columns)
+        try:
+            with hardware.autocast(self.device, self.precision):
+                found = self.model.detect(image, window, test.peaks_only, test.min_score)
+        except (MemoryError, RuntimeError) as error:
+            if not hardware.is_out_of_memory(error):
+                raise
+            smaller = max(max(width, height) // 256 * 128, 256)
+            raise InputError(
+                f"out of memory on a {width}x{height} pass; use --set test.tile={smaller}"
+            ) from error
         corner = found.boxes.new_tensor([columns.start, rows.start] * 2)
         return found._replace(stage1_boxes=found.stage1_boxes + corner, boxes=found.boxes + corner)
 
@@ -126,6 +133,8 @@ def load(
             )
     checkpoint = open_checkpoint(Path(run).expanduser())
     config = updated(checkpoint.config, settings or {})
+    if config.recipe.working_scale == "auto":
+        raise InputError("the working scale is fitted only in training; give a number, or leave it as it is")
     model = checkpoint._replace(config=config).model()
     return Detector(model, checkpoint.classes, config, torch.device(device or hardware.default_device()))
 

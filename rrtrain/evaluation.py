@@ -88,6 +88,10 @@ def evaluate(
     form: str | None,
 ) -> Report | None:
     """Detect, write result files to any `out`, and score. None on later ranks, or with no annotations."""
+    if "test.max_detections" in settings:
+        raise InputError(
+            "in eval the protocol sets the number of detections; test.max_detections is for predict"
+        )
     writer = None
     if out is not None and is_leader():
         data.require_outside(out)

@@ -41,6 +41,11 @@ def autocast(device: torch.device, precision: str) -> torch.autocast:
     return torch.autocast(device.type, dtype, enabled=dtype is not None, cache_enabled=False)
 
 
+def is_out_of_memory(error: Exception) -> bool:
+    """Only CUDA's failure has a class of its own; torch gives the CPU's as a RuntimeError."""
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error)
+
+
 def can_compile(device: torch.device) -> bool:
     """On a GPU, torch.compile needs Triton, a card that it supports and a C compiler."""
     return (

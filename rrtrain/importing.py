@@ -63,11 +63,16 @@ def open_checkpoint(run: Path) -> Checkpoint:
     return Checkpoint(config, _original_classes(len(heatmaps[0])), 0, weights)
 
 
-def initialise(model: RRNet, classes: Sequence[str], source: Path) -> str:
+def initialise(model: RRNet, classes: Sequence[str], source: Path, backbone: str) -> str:
     """Load every tensor of a file that fits the model, and say how many did. Classes are matched by name."""
     path = find_checkpoint(source)
     content = read_tensors(path)
     theirs = from_content(content, path) if is_ours(content) else None
+    # Related backbones share a few tensors, and the rest would start from nothing.
+    if theirs and theirs.config.model.backbone.partition(".")[0] != backbone.partition(".")[0]:
+        raise FileError(
+            path, None, f"has another backbone; use --set model.backbone={theirs.config.model.backbone}"
+        )
     weights, own = dict(theirs.weights) if theirs else translate(content), model.state_dict()
     for key in [key for key in weights if ".heatmap." in key and key in own]:
         names = theirs.classes if theirs else _original_classes(len(weights[key]))
@@ -82,12 +87,9 @@ def initialise(model: RRNet, classes: Sequence[str], source: Path) -> str:
     }
     # A stray bias or counter of the same shape is not a match.
     if not any(key.startswith("dense.backbone.") and tensor.ndim > 1 for key, tensor in fitting.items()):
-        hint = (
-            f"--set model.backbone={theirs.config.model.backbone}"
-            if theirs
-            else "--preset paper for an Hourglass"
+        raise FileError(
+            path, None, "none of its tensors matches the backbone; an Hourglass needs --preset paper"
         )
-        raise FileError(path, None, f"none of its tensors matches this model's backbone; try {hint}")
     model.load_state_dict(fitting, strict=False)
     return f"loaded {len(fitting)} of the model's {len(own)} tensors from {path}"
 

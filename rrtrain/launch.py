@@ -22,7 +22,8 @@ T = TypeVar("T")
 
 
 def under_torchrun() -> bool:
-    return "LOCAL_RANK" in os.environ and "WORLD_SIZE" in os.environ
+    """Or under any launcher that sets the same variables, as SLURM scripts do."""
+    return "RANK" in os.environ and "WORLD_SIZE" in os.environ
 
 
 def is_leader() -> bool:
@@ -35,6 +36,10 @@ def world_size(devices: int | None, backend: str) -> int:
     total = local = devices or max(gpus, 1)
     if under_torchrun():
         total, local = int(os.environ["WORLD_SIZE"]), int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        if total > 1 and not {"MASTER_ADDR", "MASTER_PORT"} <= os.environ.keys():
+            raise InputError(
+                f"WORLD_SIZE is {total} but MASTER_ADDR or MASTER_PORT is not set; launch with torchrun"
+            )
         if devices not in (None, local, total):
             raise InputError(f"torchrun started {local} processes here, so --devices {devices} cannot apply")
     if 0 < gpus < local and backend != "gloo":
@@ -45,7 +50,7 @@ def world_size(devices: int | None, backend: str) -> int:
 def launch(work: Callable[[Ranks], T], size: int, backend: str) -> T:
     """Return this process's result, or rank 0's if the ranks are our children. `work` must pickle."""
     if size == 1 or under_torchrun():
-        with joined(backend) as ranks:
+        with joined(size, backend) as ranks:
             return work(ranks)
 
     context = multiprocessing.get_context("spawn")
@@ -125,7 +130,7 @@ def _run_rank(
     torch.set_num_threads(max(min(usable_cores() // size, torch.get_num_threads()), 1))
     threading.Thread(target=_follow_parent, daemon=True).start()
     try:
-        with joined(backend, rendezvous) as ranks:
+        with joined(size, backend, rendezvous) as ranks:
             result = work(ranks)
     except (InputError, OSError) as error:
         result = error

@@ -54,11 +54,11 @@ class Ranks:
 
 
 @contextmanager
-def joined(backend: str, rendezvous: str = "env://") -> Iterator[Ranks]:
-    """Join the process group that torchrun's variables describe, if they describe one."""
-    rank, size = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+def joined(size: int, backend: str, rendezvous: str = "env://") -> Iterator[Ranks]:
+    """Join the process group of this size, at the place that torchrun's variables give."""
+    rank = int(os.environ["RANK"]) if size > 1 else 0
     device = default_device(int(os.environ.get("LOCAL_RANK", 0)))
-    ranks = Ranks(device, rank, size, int(os.environ.get("LOCAL_WORLD_SIZE", size)))
+    ranks = Ranks(device, rank, size, int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
     if device.type == "cuda":
         torch.cuda.set_device(device)
     if size == 1:

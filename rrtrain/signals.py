@@ -2,10 +2,26 @@
 
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from rrdata.errors import InputError
+
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_ECHO_SECONDS = 2  # a launcher passes on a signal that the whole group has had already
+
+
+class StopRequest:
+    def __init__(self) -> None:
+        self.made, self._at = False, 0.0
+
+    def note(self, number: int) -> None:
+        """The first signal asks. A later Ctrl-C does not wait, as during a long compilation."""
+        if not self.made:
+            self.made, self._at = True, time.monotonic()
+        elif number == signal.SIGINT and time.monotonic() > self._at + _ECHO_SECONDS:
+            raise InputError("stopped without saving; the same command resumes from the last checkpoint")
 
 
 @contextmanager

@@ -10,6 +10,10 @@ from hypothesis import settings
 import rrdata
 from rrdata.demo.dataset import write_demo
 
+# Most tests compare bits or patch this process, so only benchmarks/gpu.py lets them see a GPU.
+if not os.environ.get("RRNET_TEST_GPU"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

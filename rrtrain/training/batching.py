@@ -21,11 +21,15 @@ class Batching(NamedTuple):
 
 def split_batch(settings: TrainSettings, devices: int) -> Batching:
     """Keep the global batch if the devices divide it. Else it grows, and the rate with its square root."""
-    if settings.batch is None:
-        return Batching(devices, settings.device_batch, 1, settings.lr)
-    share = max(
-        math.ceil(settings.batch / devices), min(_FEWEST_IMAGES, settings.batch, settings.device_batch)
+    wanted, most = settings.batch or settings.device_share * devices, settings.device_batch
+    share = max(math.ceil(wanted / devices), min(_FEWEST_IMAGES, settings.batch or 1, most))
+    fewest = math.ceil(share / most)
+    # A few more passes may divide the share exactly; many more would starve the device.
+    exact = (
+        parts for parts in range(fewest, 2 * fewest) if share % parts == 0 and share >= _FEWEST_IMAGES * parts
     )
-    device_batch = max(size for size in range(1, min(settings.device_batch, share) + 1) if share % size == 0)
-    lr = settings.lr * math.sqrt(share * devices / settings.batch)
-    return Batching(devices, device_batch, share // device_batch, lr)
+    parts = next(exact, fewest)
+    device_batch = math.ceil(share / parts)
+    return Batching(
+        devices, device_batch, parts, settings.lr * math.sqrt(device_batch * parts * devices / wanted)
+    )

@@ -4,9 +4,8 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import torch
-
 from rrdata.errors import InputError
+from rrtrain.hardware import is_out_of_memory
 from rrtrain.training.job import Job
 
 _RESUME = "The last checkpoint, if there is one, is whole, and the run resumes from it"
@@ -24,9 +23,8 @@ def explained(job: Job) -> Iterator[None]:
             f"the disk is full: {error.strerror} in {job.folder.path}. {advice}. {_RESUME}"
         ) from error
     except (MemoryError, RuntimeError) as error:
-        # Only CUDA's failures have a class of their own; torch gives the others as RuntimeError.
         text = str(error)
-        if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in text:
+        if is_out_of_memory(error):
             smaller = job.batching.device_batch // 2
             advice = (
                 f"--set train.device_batch={smaller}"

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import tomli_w
 from filelock import FileLock, Timeout
 
 from rrdata.errors import InputError
 from rrdata.files import remove_partials, write_atomically
 from rrtrain.checkpoint import BEST, LAST, Checkpoint, from_content, read_tensors
 from rrtrain.config import Config
+from rrtrain.configure import as_toml
 
 _LOCK, _CONFIG, _SCORES = ".rrtrain-lock", "config.toml", "scores.json"
 _SCORES_VERSION = 1
@@ -50,15 +50,19 @@ class RunFolder:
         return from_content(read_tensors(path), path) if path.is_file() else None
 
     def write_config(self, config: Config) -> None:
-        write_atomically(self.path / _CONFIG, _STAMP + tomli_w.dumps(config.plain()))
+        write_atomically(self.path / _CONFIG, _STAMP + as_toml(config))
 
     def save(self, checkpoint: Checkpoint, periodic: bool) -> None:
         content = checkpoint.to_bytes()
         write_atomically(self.path / LAST, content, durable=True)
         keep = checkpoint.config.run.keep
         if periodic and keep:
-            write_atomically(self.path / f"step-{checkpoint.step:08d}.pt", content, durable=True)
-            for old in sorted(self.path.glob(f"step-{'[0-9]' * 8}.pt"))[:-keep]:
+            newest = self.path / f"step-{checkpoint.step:08d}.pt"
+            write_atomically(newest, content, durable=True)
+            # Later ones exist only if the user went back, and must not crowd out the new ones.
+            for old in sorted(path for path in self.path.glob(f"step-{'[0-9]' * 8}.pt") if path <= newest)[
+                :-keep
+            ]:
                 old.unlink()
 
     def scores(self) -> dict[str, Any] | None:
@@ -80,7 +84,7 @@ class RunFolder:
             return True
         config = self.path / _CONFIG
         started = config.is_file() and config.read_bytes().startswith(_STAMP.encode())
-        return started and not any(self.path.glob("*.pt"))
+        return started and not any(self.path.glob("*.pt")) and not (self.path / _SCORES).exists()
 
 
 _STAMP = (

@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from rrdata.cache import digest
 from rrdata.dataset import Dataset, open_dataset
 from rrdata.errors import InputError
 from rrdata.formats.discovery import find_splits
-from rrdata.formats.layout import absolute
+from rrdata.formats.layout import absolute, list_files
+from rrdata.photo import IMAGE_SUFFIXES
 from rrdata.roads.prepare import prepare_roads
 from rrdata.stream import Stream
 from rrdata.survey import Survey, survey
 from rrdata.transforms.compose import Compose
-from rrtrain.config import Config
+from rrtrain.checkpoint import find_checkpoint
+from rrtrain.config import HOURGLASS, Config
 from rrtrain.configure import updated
 from rrtrain.evaluation import Evaluation, require_same_classes
 from rrtrain.training.batching import Batching, split_batch
@@ -54,7 +57,7 @@ def plan_job(
     if not len(found.labels):
         raise InputError(f"the {train.split.name} split of {root} has no objects to learn from")
     facts = {"devices": devices, "data path": str(root.absolute()), "training data": _identity(found)}
-    facts["road maps"] = "given" if train.split.roadmaps else "estimated"
+    facts["road maps"] = _roadmaps_identity(train.split.roadmaps)
     notes = [
         f"training on {len(train)} images with {len(found.labels)} objects of {len(train.classes)} classes"
     ]
@@ -70,8 +73,17 @@ def plan_job(
         notes.append("there is no val split with objects, so nothing will be scored")
 
     last = folder.last()
+    # Once it has been loaded, --init may be left out; but a new one must not pass unnoticed.
+    earlier = last.training["facts"].get("--init") if last and last.training else None
+    facts["--init"] = init.name if init else earlier
+    if init and not last:
+        init = find_checkpoint(init)
     start, seen = (last.step, last.training["seen"]) if last and last.training else (0, 0)
     batching, settings = split_batch(config.train, devices), config.train
+    if config.model.backbone == HOURGLASS and batching.device_batch == 1 and config.recipe.crop <= 128:
+        raise InputError(
+            "the hourglass shrinks such a crop to one cell; BatchNorm needs two images or a larger crop"
+        )
     by_epochs = start + math.ceil((settings.epochs * len(train) - seen) / batching.total)
     steps = settings.steps or max(by_epochs, settings.min_steps, start)
     working_scale = config.recipe.fitted(found).scale
@@ -86,6 +98,8 @@ def plan_job(
                 f"{folder.path} is already at step {start}; ask for more --steps or another --out"
             )
         notes.append(f"resuming from step {start}")
+        if (best := folder.scores()) and best["step"] > start:
+            notes.append(f"best.pt is from the later step {best['step']}, and stays until it is beaten")
 
     recipe = Compose([])
     if start < steps:
@@ -110,6 +124,14 @@ def _identity(found: Survey) -> str:
     return (
         f"{len(found.objects_per_image)} images, {len(found.labels)} objects, fingerprint {found.fingerprint}"
     )
+
+
+def _roadmaps_identity(folder: Path | None) -> str:
+    if folder is None:
+        return "estimated"
+    files = list_files(folder, IMAGE_SUFFIXES)
+    contents = (digest(name, (folder / file).read_bytes()) for name, file in files.items())
+    return f"{len(files)} given, fingerprint {digest(*contents)[:16]}"
 
 
 def _pastes_per_image(train: Dataset, recipe: Compose, seed: int) -> str:

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import torch
+from timm.layers.norm_act import convert_sync_batchnorm
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import get_ema_multi_avg_fn
@@ -44,7 +45,7 @@ class Learner:
 
         self.synced = config.train.sync_batch_norm and on_gpu and ranks.size > 1
         if self.synced:
-            nn.SyncBatchNorm.convert_sync_batchnorm(model)
+            convert_sync_batchnorm(model)  # timm's, since torch's drops the activation of a fused norm
         wanted = hardware.can_compile(device) if config.run.compile == "auto" else config.run.compile
         self.compiled = wanted and not self.synced  # SyncBatchNorm breaks the graph
         if self.compiled:
@@ -72,7 +73,7 @@ class Learner:
         )
 
     def step(self, step: int, batches: Iterator[Batch]) -> Taken:
-        """Take the step numbered from 0. Nothing here waits for the device, except NMS."""
+        """Take the step numbered from 0. Only NMS, and any SyncBatchNorm, wait for the device."""
         settings, parts = self.config.train, self.batching.accumulation
         lr = self.batching.lr * schedule.rate_factor(settings, step, self.steps)
         for group in self.optimizer.param_groups:
@@ -109,7 +110,7 @@ class Learner:
         if not self.config.train.ema:
             self._average.load_state_dict(self.model.state_dict())
         self.ranks.copy_from_leader(self._average.buffers())
-        return self._average
+        return self._average.train().eval()  # some backbones cache values until they next train
 
     def state(self) -> tuple[Weights, dict[str, Any]]:
         """The inference weights and the training state. Without an average they share their tensors."""

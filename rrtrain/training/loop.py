@@ -28,23 +28,23 @@ _MAX_WORKERS = 12
 
 def train(job: Job, ranks: Ranks) -> int:
     """Train until the last step or a stop signal, and return the step that was saved."""
-    stops: list[int] = []
-    with signals.handled_by(stops.append), explained(job):
+    with explained(job):
         if len(set(ranks.gather((job.start, repr(job.config), job.facts["training data"])))) > 1:
             raise InputError(
                 "the ranks disagree on the settings, the data or the step; all nodes must share --out"
             )
-        run = _Run(job, ranks, stops)
+        run = _Run(job, ranks)
         try:
-            run.loop()
+            with signals.handled_by(run.stop.note):
+                run.loop()
         finally:
             run.close()
     return run.step
 
 
 class _Run:
-    def __init__(self, job: Job, ranks: Ranks, stops: list[int]) -> None:
-        self.job, self.ranks, self.stops = job, ranks, stops
+    def __init__(self, job: Job, ranks: Ranks) -> None:
+        self.job, self.ranks, self.stop = job, ranks, signals.StopRequest()
         self.step, self.seen = job.start, 0
         notes = list(job.notes)
         self.learner = self._make_learner(notes)
@@ -80,9 +80,9 @@ class _Run:
 
             saving = self._due(settings.save_every) or self._due(settings.validate_every)
             logging = self._due(settings.log_every)
-            if not (saving or logging or self._due(agree_every)):
+            if not (saving or logging or self._due(agree_every) or (self.stop.made and self.ranks.size == 1)):
                 continue
-            stopping = self.ranks.any(bool(self.stops))
+            stopping = self.ranks.any(self.stop.made)
             means = self._finite_means()
             if logging or stopping:
                 self._log(means, taken.lr)
@@ -107,7 +107,7 @@ class _Run:
             len(job.train.classes), config.model.model_copy(update={"pretrained": download}), config.proposals
         )
         if last is None and job.init:
-            notes.append(initialise(model, job.train.classes, job.init))
+            notes.append(initialise(model, job.train.classes, job.init, config.model.backbone))
         learner = Learner(model, config, job.batching, job.steps, self.ranks)
         if last and last.training:
             learner.restore(last.weights, last.training)
@@ -168,7 +168,7 @@ class _Run:
             return True
         torch.backends.cudnn.benchmark = False  # photos come in many sizes
         detector = Detector(self.learner.inference_model(), job.train.classes, job.config, self.ranks.device)
-        rows = job.validation.detect(detector, self.ranks, stopped=lambda: bool(self.stops))
+        rows = job.validation.detect(detector, self.ranks, stopped=lambda: self.stop.made)
         if rows is not None and self.journal:
             report = job.validation.report(rows)
             best = Checkpoint(job.config, job.train.classes, self.step, detector.model.state_dict())
@@ -206,8 +206,9 @@ def _setup_notes(job: Job, ranks: Ranks, learner: Learner) -> Iterator[str]:
         f"global batch {batching.total} (devices {batching.devices}, {batching.device_batch} on each, "
         f"accumulation {batching.accumulation}); learning rate {batching.lr:.3g}"
     )
-    if config.train.batch not in (None, batching.total):
+    wanted = config.train.batch or config.train.device_share * batching.devices
+    if wanted != batching.total:
         yield (
-            f"a batch of {config.train.batch} does not spread over {batching.devices} devices, so it "
+            f"a batch of {wanted} does not split evenly over {batching.devices} devices, so it "
             f"grew to {batching.total}, the rate from {config.train.lr:g} to {batching.lr:.3g}"
         )

@@ -9,7 +9,15 @@ from rrtrain.checkpoint import Checkpoint
 from rrtrain.config import Config
 from rrtrain.configure import flatten
 
-_MAY_CHANGE = ("run.", "train.steps", "train.epochs", "train.min_steps", "train.lr", "train.device_batch")
+_MAY_CHANGE = (
+    "run.",
+    "train.steps",
+    "train.epochs",
+    "train.min_steps",
+    "train.lr",
+    "train.device_batch",
+    "test.tile",
+)
 
 
 def allowed_changes(

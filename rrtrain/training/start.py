@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import torch
 
-from rrtrain.checkpoint import find_checkpoint
 from rrtrain.configure import Flat, resolve
 from rrtrain.launch import is_leader, launch, world_size
 from rrtrain.training.folder import RunFolder
@@ -39,8 +38,6 @@ def start_run(
     config = resolve(overrides, preset, demo)
     folder = RunFolder(out or Path("runs", f"{root.resolve().name}-{config.preset}"))
     size = world_size(devices, config.run.backend)
-    if init and not folder.last():
-        init = find_checkpoint(init)
     with folder.claimed() if is_leader() else nullcontext():
         job = plan_job(config, root, roadmaps, folder, init, size)
         step = (

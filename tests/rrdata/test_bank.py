@@ -62,7 +62,7 @@ def test_no_pixel_of_a_held_out_image_reaches_a_batch(own_root, by):
         images = torch.cat(
             [b.images for b in rrdata.make_loader(train, rrdata.train_recipe(donors=donors)).steps(6)]
         )
-        return int(((images[:, 1] > 200) & (images[:, 0] < 12) & (images[:, 2] < 12)).sum())
+        return int((images[:, 1].int() - images[:, [0, 2]].amax(dim=1) > 170).sum())
 
     assert marked_pixels([*train, *held_out]) > 1000
     assert marked_pixels(train) == 0
@@ -102,3 +102,10 @@ def test_donors_with_nothing_to_give_or_other_classes(demo):
         FillDuck(donors=demo)(painted([[9, 9, 20, 20]], [0], classes=["cow"]))
     with pytest.raises(InputError, match="one or more"):
         FillDuck(donors=[])
+
+
+def test_a_donor_from_clear_air_takes_on_a_scenes_haze():
+    clear = scene()
+    hazy = clear.replace(image=np.maximum(clear.image, 55))
+    result = FillDuck(donors=[scene(bicycle=(20, 20, 20))])(hazy.replace(road=clear.road), 0)
+    assert inner(result.image, result.boxes[-1], 2).mean() == pytest.approx(55, abs=2)

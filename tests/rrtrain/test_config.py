@@ -1,7 +1,7 @@
 import pytest
 
 from rrdata import InputError
-from rrtrain.configure import read_overrides, resolve
+from rrtrain.configure import as_toml, read_overrides, resolve
 from rrtrain.training.batching import split_batch
 from rrtrain.training.schedule import rate_factor, refines
 
@@ -64,3 +64,17 @@ def test_the_papers_schedule():
 )
 def test_the_batch_follows_from_the_devices(preset, devices, expected):
     assert split_batch(resolve({}, preset).train, devices)[1:] == pytest.approx(expected)
+
+
+def test_less_memory_keeps_the_batch_and_an_odd_share_starves_no_device():
+    assert split_batch(resolve({"train.device_batch": 2}, "paper").train, 1)[1:] == (2, 2, 2.5e-4)
+    assert split_batch(resolve({"train.batch": 64}, "base").train, 6)[1:3] == (6, 2)
+    assert split_batch(resolve({"train.device_batch": 6}, "base").train, 1)[1:3] == (4, 4)
+
+
+def test_a_saved_config_reads_back_the_same_and_its_length_can_be_changed(tmp_path):
+    config = resolve(read_overrides(None, ["train.max_grad_norm=none", "train.steps=9"]), "base")
+    (tmp_path / "a.toml").write_text(as_toml(config))
+    assert resolve(read_overrides(tmp_path / "a.toml", []), "tiny") == config
+    changed = resolve(read_overrides(tmp_path / "a.toml", ["train.epochs=5"]), "tiny").train
+    assert (changed.steps, changed.epochs, changed.min_steps) == (None, 5, 1)

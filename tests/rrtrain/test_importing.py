@@ -54,7 +54,7 @@ def test_the_paper_model_reproduces_the_original(shared, original):
 @pytest.mark.slow
 def test_an_original_checkpoint_evaluates_and_trains_on_real_data(shared, original, demo_root, tmp_path):
     assert invoke_json("rrtrain", "eval", original[1], demo_root, "--scales", 0.2)["protocol"] == "visdrone"
-    settings = ["--set", "recipe.crop=256", "--set", "train.device_batch=2", "--set", "run.log_every=1"]
+    settings = ["--set", "recipe.crop=256", "--set", "train.device_share=2", "--set", "run.log_every=1"]
     data = shared / "visdrone/VisDrone2019-DET-train"
     result = invoke(
         "rrtrain",
@@ -88,7 +88,7 @@ def test_all_of_centernets_backbone_is_loaded(shared, tmp_path):
     torch.save({"epoch": 50, "state_dict": weights}, tmp_path / "ctdet.pth")
     config = resolve({}, "paper")
     model = RRNet(10, config.model, config.proposals)
-    initialise(model, CLASSES, tmp_path / "ctdet.pth")
+    initialise(model, CLASSES, tmp_path / "ctdet.pth", "hourglass104")
     differing = [key for key, tensor in model.dense.backbone.state_dict().items() if (tensor != 7).any()]
     assert differing == ["stem.0.weight", "stem.1.running_mean"]
     with pytest.raises(InputError, match="--init"):
@@ -114,11 +114,15 @@ def test_centernets_colour_order_and_statistics_are_folded_in():
 def test_our_own_weights_carry_over_by_class_name(trained):
     checkpoint = open_checkpoint(trained)
     model = RRNet(2, checkpoint.config.model, checkpoint.config.proposals)
-    assert initialise(model, ("cow", "car"), trained).startswith(f"loaded {len(checkpoint.weights)} of")
+    assert initialise(model, ("cow", "car"), trained, "test_resnet").startswith(
+        f"loaded {len(checkpoint.weights)} of"
+    )
     assert model.dense.heads[0].heatmap.bias.tolist() == [
         -4,
         checkpoint.weights["dense.heads.0.heatmap.bias"][3].item(),
     ]
+    with pytest.raises(InputError, match="another backbone"):
+        initialise(model, CLASSES, trained, "resnet18")
 
 
 def test_files_that_match_nothing_or_would_run_code_are_refused(demo_root, tmp_path):

@@ -72,6 +72,9 @@ def test_resuming_logs_allowed_changes_and_refuses_others(own_root, tmp_path):
     before = contents(out)
     assert "model.width: 32 -> 16" in train(moved, out, 9, "model.width=16", status=1).output
     assert "recipe.crop" in train(moved, out, 9, "recipe.crop=96", status=1).output
+    assert "--init" in train(moved, out, 9, "--init=new.pt", status=1).output
+    invoke("rrdata", "roadmap", moved, "--out", tmp_path / "maps")
+    assert "road maps" in train(moved, out, 9, f"--roadmaps={tmp_path / 'maps'}", status=1).output
     assert "already at step 8" in train(moved, out, 4, status=1).output
     (moved / "train/annotations/train_0000.txt").write_text("10,10,30,30,1,4,0,0")
     assert "training data" in train(moved, out, 9, status=1).output
@@ -84,6 +87,18 @@ def test_a_folder_that_is_not_ours_or_is_in_use_is_refused(demo_root, tmp_path, 
         assert "another process" in train(demo_root, tmp_path / "busy", 1, status=1).output
     (tmp_path / "config.toml").write_text("mine = true")
     assert "not empty" in train(demo_root, tmp_path, 1, status=1).output
+
+
+def test_a_new_run_does_not_inherit_an_old_ones_scores(trained, demo_root, tmp_path):
+    out = shutil.copytree(trained, tmp_path / "run", ignore=shutil.ignore_patterns("*.pt"))
+    assert "no run to resume" in train(demo_root, out, 1, status=1).output
+
+
+def test_running_out_of_memory_in_validation_is_recovered_from(demo_root, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("rrtrain.model.rrnet.RRNet.detect", lambda *_: torch.empty(2**50))
+        assert "test.tile=384" in train(demo_root, tmp_path, 1, status=1).output
+    assert "all, final" in train(demo_root, tmp_path, 1, "test.tile=384").output
 
 
 def test_every_bad_file_is_reported_before_the_first_step(own_root, tmp_path):
