@@ -62,9 +62,7 @@ class Dataset(Sequence[Sample]):
         photo = CachedPhoto(path, self._cache) if self._cache else Photo(path)
         objects, ignored, others, _ = self.annotations(index, photo.size)
         if self.split.roadmaps and name in self._roadmaps:
-            load = partial(
-                sources.cached_file, self.split.roadmaps / self._roadmaps[name], photo, objects.boxes
-            )
+            load = partial(sources.cached_file, self.split.roadmaps / self._roadmaps[name], photo)
         else:
             load = partial(sources.cached_estimate, photo, objects, ignored)
         return Sample.from_parts(

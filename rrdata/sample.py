@@ -217,9 +217,7 @@ class Sample:
 def _given_or_estimated(road: ArrayLike | None, canvas: Canvas, objects: Objects, ignored: Boxes) -> RoadMap:
     size = canvas.view.size
     if road is not None:
-        return RoadMap.over(
-            size, Ground.of(canvas.render(), validation.checked_road(road, size), objects.boxes)
-        )
+        return RoadMap.over(size, Ground.of(canvas.render(), validation.checked_road(road, size)))
     return RoadMap.over(size, partial(estimated, canvas.render(), objects, ignored))
 
 

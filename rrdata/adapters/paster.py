@@ -115,7 +115,7 @@ class Paster:
         if road is None:
             roadmap = RoadMap.over(size, partial(estimated, image, objects, ignored))
         else:
-            roadmap = RoadMap.over(size, Ground.of(image, validation.checked_road(road, size), objects.boxes))
+            roadmap = RoadMap.over(size, Ground.of(image, validation.checked_road(road, size)))
         sample = Sample.from_parts(
             name="",
             classes=names,

@@ -24,7 +24,6 @@ class Road(NamedTuple):
     runs: Runs
     warp: Warp
     colour: Colour
-    black: int
 
     @property
     def is_empty(self) -> bool:
@@ -87,7 +86,7 @@ class RoadMap(NamedTuple):
         return self._replace(holes=(*self.holes, self.view.warp.inverse().boxes(boxes)))
 
     def road(self) -> Road:
-        runs, colour, black = self.source.get()
+        runs, colour = self.source.get()
         to_cells = Warp.resizing(self.photo_size, runs.size)
         warp = to_cells.inverse().then(self.view.warp)
         whole = (0, 0, *runs.size)
@@ -95,11 +94,11 @@ class RoadMap(NamedTuple):
         for holes in self.holes:
             for hole in holes.tolist():
                 runs = runs.outside(*nearest_pixels(intersect(to_cells.rect(hole), whole)))
-        return Road(runs, warp, colour, black)
+        return Road(runs, warp, colour)
 
     def render(self) -> Flags:
         """(H, W) flags at the sample's size, from the nearest cell."""
-        runs, warp, *_ = self.road()
+        runs, warp, _ = self.road()
         back = warp.inverse()
         left, top, right, bottom = nearest_pixels(self.view.visible)
         columns = ((np.arange(left, right) + 0.5) * back.scale_x + back.shift_x).astype(int)

@@ -16,12 +16,12 @@ from rrdata.roads import estimate
 from rrdata.roads.ground import Ground
 from rrdata.roads.runs import Runs
 
-_ENTRY_VERSION = "3"  # of Ground.to_bytes and of the reading of users' maps
+_ENTRY_VERSION = "1"  # of Ground.to_bytes and of the reading of users' maps
 _ASPECT_TOLERANCE = 0.02
 
 
 def estimated(image: Pixels, objects: Objects, ignored: Boxes) -> Ground:
-    return Ground.of(image, estimate.estimate_road(image, objects, ignored), objects.boxes)
+    return Ground.of(image, estimate.estimate_road(image, objects, ignored))
 
 
 def cached_estimate(photo: Photo, objects: Objects, ignored: Boxes) -> Ground:
@@ -30,16 +30,14 @@ def cached_estimate(photo: Photo, objects: Objects, ignored: Boxes) -> Ground:
     return _cached(photo, [versions, *labels], lambda: estimated(photo.pixels, objects, ignored))
 
 
-def cached_file(path: Path, photo: Photo, boxes: Boxes) -> Ground:
+def cached_file(path: Path, photo: Photo) -> Ground:
     """A user's map. Its runs are cached because decoding it costs as much as decoding the photo."""
 
     def read() -> Ground:
         check_aspect(read_size(path), photo.size, str(path))
-        return Ground.of(
-            photo.pixels, from_levels(decode(path, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)), boxes
-        )
+        return Ground.of(photo.pixels, from_levels(decode(path, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)))
 
-    return _cached(photo, [cache.file_stamp(path), boxes.tobytes()], read)
+    return _cached(photo, [cache.file_stamp(path)], read)
 
 
 def _cached(photo: Photo, inputs: Sequence[str | bytes], make: Callable[[], Ground]) -> Ground:

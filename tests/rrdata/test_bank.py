@@ -102,10 +102,3 @@ def test_donors_with_nothing_to_give_or_other_classes(demo):
         FillDuck(donors=demo)(painted([[9, 9, 20, 20]], [0], classes=["cow"]))
     with pytest.raises(InputError, match="one or more"):
         FillDuck(donors=[])
-
-
-def test_a_donor_from_clear_air_takes_on_a_scenes_haze():
-    clear = scene()
-    hazy = clear.replace(image=np.maximum(clear.image, 55))
-    result = FillDuck(donors=[scene(bicycle=(20, 20, 20))])(hazy.replace(road=clear.road), 0)
-    assert inner(result.image, result.boxes[-1], 2).mean() == pytest.approx(55, abs=2)

@@ -29,7 +29,6 @@ class Index(NamedTuple):
     levels: Floats  # (P,) log size of objects there, relative to their classes' usual size
     looks: Floats  # (P, 5) as `scene_look` gives
     flaws: Floats  # (P,) mismatch with any scene
-    blacks: Ints  # (P,) the black level of its photo
     shapes: Ints  # (P, 2) rows, columns
     class_sizes: Floats  # each label's usual log diagonal; NaN if it has no object
     class_counts: Ints  # each label's objects in the data

@@ -12,7 +12,6 @@ from rrdata.arrays import Flags, Floats, Ints, Pixels
 from rrdata.errors import InputError
 from rrdata.photo import Photo
 from rrdata.progress import in_parallel, with_bar
-from rrdata.roads.ground import black_level
 from rrdata.sample import Sample
 from rrdata.transforms.fillduck import donors
 from rrdata.transforms.fillduck.bank import DonorBank, Index, scene_look
@@ -21,7 +20,7 @@ from rrdata.transforms.fillduck.patches import Patches, with_margins
 from rrdata.transforms.fillduck.perspective import Perspective, fit_perspective
 from rrdata.view import Warp, nearest_pixels
 
-_VERSION = "5"  # part of the cache key: raise it with any change to a bank's content
+_VERSION = "3"  # part of the cache key: raise it with any change to a bank's content
 MAX_PER_CLASS, MAX_BYTES = 2000, 256 * 2**20
 _MAX_SIDE = 192  # larger patches are shrunk
 _MAX_PER_IMAGE = 96
@@ -42,7 +41,6 @@ class _Cut(NamedTuple):
     level: float
     look: Floats
     flaws: float
-    black: int
 
 
 def load_bank(data: Sequence[Sample], choice: ClassChoice) -> DonorBank:
@@ -87,10 +85,9 @@ def _build(data: Sequence[Sample], choice: ClassChoice) -> bytes:
     def cut_image(turn: int) -> list[_Cut]:
         image = needed[turn]
         sample, (perspective, patches) = data[image], scenes[image]
-        black = black_level(sample.image, sample.boxes)
         levels = perspective.level_of(patches) + (perspective.scene_size(class_sizes) or 0)
         return [
-            _cut(sample, patches.select(np.array([row])), levels[row], perspective.tilt, black)
+            _cut(sample, patches.select(np.array([row])), levels[row], perspective.tilt)
             for row in by_image[image].nonzero()[0]
         ]
 
@@ -103,7 +100,6 @@ def _build(data: Sequence[Sample], choice: ClassChoice) -> bytes:
         levels=np.array([cut.level for cut in cuts]),
         looks=np.array([cut.look for cut in cuts], np.float32).reshape(-1, 5),
         flaws=np.array([cut.flaws for cut in cuts], np.float32),
-        blacks=np.array([cut.black for cut in cuts], np.int64),
         shapes=np.array([cut.picture.shape[:2] for cut in cuts], np.int64).reshape(-1, 2),
         class_sizes=class_sizes,
         class_counts=counts,
@@ -141,7 +137,7 @@ def _within_caps(patches: Patches, kinds: Ints, rng: np.random.Generator) -> Fla
     return chosen
 
 
-def _cut(sample: Sample, patch: Patches, level: float, tilt: float, black: int) -> _Cut:
+def _cut(sample: Sample, patch: Patches, level: float, tilt: float) -> _Cut:
     rect = with_margins(patch.cores)[0]
     (left, top), (right, bottom) = np.floor(rect[:2]).tolist(), np.ceil(rect[2:]).tolist()
     shrink = min(_MAX_SIDE / max(right - left, bottom - top), 1)
@@ -163,4 +159,4 @@ def _cut(sample: Sample, patch: Patches, level: float, tilt: float, black: int) 
     flaws = (deviation.mean() / brightness / _CLUTTER) ** 2 + (max(_CLEAR - contrast, 0) / _FAINTNESS) ** 2
     level += np.log(shrink)
     look = scene_look(level, tilt, mean.ravel())
-    return _Cut(picture, patch, level, look, flaws + _HIDDEN * patch.partly_hidden()[0], black)
+    return _Cut(picture, patch, level, look, flaws + _HIDDEN * patch.partly_hidden()[0])

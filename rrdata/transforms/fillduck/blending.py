@@ -7,12 +7,11 @@ import cv2
 import numpy as np
 
 from rrdata import boxes as geometry
-from rrdata.arrays import Boxes, Floats, Ints, Pixels, Rect
+from rrdata.arrays import Boxes, Floats, Pixels, Rect
 from rrdata.canvas import Canvas
 from rrdata.view import Warp, nearest_pixels
 
 _MAX_GAIN = 3.0
-_MAX_BLACK = 0.6  # of the ground's level; in deep shade the photo's own figure would pass it
 
 
 class Pastes(NamedTuple):
@@ -27,7 +26,6 @@ class Pastes(NamedTuple):
     sources: Boxes
     targets: Boxes
     cores: Boxes | None
-    blacks: Ints | None = None  # (P, 2) black levels where a patch comes from and goes; given with cores
 
     def draw(self, image: Pixels, warp: Warp) -> None:
         height, width = image.shape[:2]
@@ -43,37 +41,26 @@ class Pastes(NamedTuple):
             to_patch = warp.then(Warp.from_corner(left, top))
             placing = Warp.between(self.sources[index].tolist(), target)
             patch = self.origins[index].moved(placing.then(to_patch), size).render()
-            if self.cores is not None and self.blacks is not None:
+            if self.cores is not None:
                 # The light comes from all around the paste, wherever the window cuts it.
                 whole = (x1, y1, x2, y2) == (left, top, right, bottom)
                 ground = image[y1:y2, x1:x2] if whole else self.under.moved(to_patch, size).render()
-                patch = blend(
-                    patch,
-                    ground,
-                    to_patch.rect(target),
-                    to_patch.rect(self.cores[index].tolist()),
-                    self.blacks[index],
-                )
+                patch = blend(patch, ground, to_patch.rect(target), to_patch.rect(self.cores[index].tolist()))
             image[y1:y2, x1:x2] = patch[y1 - top : y2 - top, x1 - left : x2 - left]
 
 
-def blend(patch: Pixels, ground: Pixels, edge: Rect, core: Rect, blacks: Ints) -> Pixels:
+def blend(patch: Pixels, ground: Pixels, edge: Rect, core: Rect) -> Pixels:
     """The patch in the ground's light, opaque in `core` and fading to nothing at `edge`."""
     height, width = patch.shape[:2]
     opacity = _ramp(height, edge[1], core[1], edge[3])[:, None] * _ramp(width, edge[0], core[0], edge[2])
     # Only the outermost pixels tell the light: resampling smears the object into the rest of the margin.
     border = np.ones((height, width), np.uint8)
     border[1:-1, 1:-1] = 0
-    # A line for each channel takes the patch's ground to this ground, and its black to this black.
-    lighting = np.zeros((3, 4))
-    from_black, to_black = blacks.tolist()
-    for channel, there, here in zip(
-        range(3), cv2.mean(patch, border), cv2.mean(ground, border), strict=False
-    ):
-        black_there, black_here = min(from_black, _MAX_BLACK * there), min(to_black, _MAX_BLACK * here)
-        gain = min(max((here - black_here + 1) / (there - black_there + 1), 1 / _MAX_GAIN), _MAX_GAIN)
-        lighting[channel, channel], lighting[channel, 3] = gain, black_here - gain * black_there
-    return cv2.blendLinear(cv2.transform(patch, lighting), ground, opacity, 1 - opacity)
+    gains = [
+        min(max((here + 1) / (there + 1), 1 / _MAX_GAIN), _MAX_GAIN)
+        for here, there in zip(cv2.mean(ground, border), cv2.mean(patch, border), strict=True)
+    ]
+    return cv2.blendLinear(cv2.multiply(patch, np.array(gains)), ground, opacity, 1 - opacity)
 
 
 def _ramp(length: int, start: float, opaque_from: float, end: float) -> Floats:

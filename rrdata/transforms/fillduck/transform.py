@@ -34,7 +34,6 @@ class _Offer(NamedTuple):
     levels: Floats  # a patch is resized by exp(the destination's level - this)
     native: Floats  # the resizing at which it is as sharp as the photo
     rows: Ints  # in the bank; -1 for the sample's own
-    blacks: Ints  # as `Pastes` takes them; 0 within one photo, whose haze is the same throughout
 
 
 class FillDuck(Pasting):
@@ -121,9 +120,7 @@ class FillDuck(Pasting):
         rng: np.random.Generator,
     ) -> _Offer:
         count = len(own.cores)
-        offer = _Offer(
-            own, perspective.level_of(own), np.ones(count), np.full(count, -1), np.zeros((count, 2), int)
-        )
+        offer = _Offer(own, perspective.level_of(own), np.ones(count), np.full(count, -1))
         if not self.bank:
             return offer
         zoom = sample.roadmap.zoom
@@ -133,14 +130,11 @@ class FillDuck(Pasting):
         rows = self.bank.shortlist(
             scene_look(scene_size + level - np.log(zoom), perspective.tilt, road.colour), rng
         )
-        blacks = np.full((len(rows), 2), road.black)
-        blacks[:, 0] = self.bank.index.blacks[rows]
         return _Offer(
             Patches.joined([own, self.bank.patches.select(rows)]),
             np.concatenate([offer.levels, self.bank.index.levels[rows] - scene_size]),
             np.concatenate([offer.native, np.full(len(rows), zoom)]),
             np.concatenate([offer.rows, rows]),
-            np.concatenate([offer.blacks, blacks]),
         )
 
     def _place(
@@ -154,7 +148,5 @@ class FillDuck(Pasting):
             return "no free place on the road fits a donor"
         rows = offer.rows[picks[kept]].tolist()
         origins = [self.bank.canvas(row) if self.bank and row >= 0 else sample.canvas for row in rows]
-        layer = Pastes(
-            sample.canvas, origins, sources[kept], targets[kept], placed[kept], offer.blacks[picks[kept]]
-        )
+        layer = Pastes(sample.canvas, origins, sources[kept], targets[kept], placed[kept])
         return Plan(layer, offer.patches.select(picks[kept]).objects_at(placed[kept]))
