@@ -81,7 +81,7 @@ def collate(samples: Sequence[Sample], targets: Targets | None = None) -> Batch 
     for image, sample in zip(images, samples, strict=True):
         if sample.size != (width, height):
             image[:] = MEAN_COLOUR
-        image[: sample.size[1], : sample.size[0]] = sample.image
+        sample.render_into(image[: sample.size[1], : sample.size[0]])
     counts = np.array([len(sample.boxes) for sample in samples])
     valid = np.arange(counts.max()) < counts[:, None]
 

@@ -5,6 +5,8 @@ import os
 import shutil
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -16,7 +18,12 @@ Section = Literal["roads", "banks", "demo"]
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("RRDATA_CACHE") or platformdirs.user_cache_dir("rrdata")).expanduser()
+    return _folder(os.environ.get("RRDATA_CACHE"))
+
+
+@cache  # asked for with every sample
+def _folder(chosen: str | None) -> Path:
+    return Path(chosen or platformdirs.user_cache_dir("rrdata")).expanduser()
 
 
 def section_folder(section: Section) -> Path:
@@ -38,8 +45,10 @@ def digest(*parts: str | bytes) -> str:
 def remember(section: Section, key: str, make: Callable[[], bytes]) -> bytes:
     """The entry under `key`, made and stored if there is none. Many processes may do this at once."""
     path = section_folder(section) / key
-    if path.is_file() and (content := path.read_bytes()):  # a power cut can leave an empty file
-        return content
+    # Where there is no entry, or no folder to hold one, it is made below.
+    with suppress(FileNotFoundError, NotADirectoryError), path.open("rb", buffering=0) as file:
+        if content := file.readall():  # a power cut can leave an empty file
+            return content
     content = make()
     _store(path, content, durable=False)
     return content

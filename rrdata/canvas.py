@@ -56,7 +56,20 @@ class Canvas(NamedTuple):
         """Add a layer that was planned in the current view's coordinates."""
         return Canvas(self.source, self.view, (*self.layers, (layer, self.view.warp.inverse())))
 
-    def render(self) -> Pixels:
+    @property
+    def holds_pixels(self) -> bool:
+        return not isinstance(self.source, Photo) or self.source.is_decoded
+
+    def render_into(self, out: Pixels) -> None:
+        """Fill an array of the view's size. A photo that is decoded for this is not kept."""
+        held = self.holds_pixels
+        image = self.render(out if out.flags.c_contiguous else None)
+        if image is not out:
+            out[:] = image
+        if not held and isinstance(self.source, Photo):
+            self.source.forget()
+
+    def render(self, scratch: Pixels | None = None) -> Pixels:
         """The picture, at a cost that follows the window's size. It may be the source itself: do not edit."""
         pixels = self.source.pixels if isinstance(self.source, Photo) else self.source
         if not self.layers and self.view == View.whole((pixels.shape[1], pixels.shape[0])):
@@ -66,7 +79,7 @@ class Canvas(NamedTuple):
         if right <= left or bottom <= top:
             return np.full((height, width, 3), MEAN_COLOUR, np.uint8)
         warp = self.view.warp.then(Warp.from_corner(left, top))
-        image = resample(pixels, warp, (right - left, bottom - top))
+        image = resample(pixels, warp, (right - left, bottom - top), scratch)
         for layer, to_source in self.layers:
             layer.draw(image, to_source.then(warp))
         if image.shape[:2] == (height, width):
@@ -75,8 +88,8 @@ class Canvas(NamedTuple):
         return cv2.copyMakeBorder(image, *padding, cv2.BORDER_CONSTANT, value=MEAN_COLOUR)
 
 
-def resample(pixels: Pixels, warp: Warp, size: Size) -> Pixels:
-    """A new image of `size`: bilinear when enlarging, area-filtered when shrinking."""
+def resample(pixels: Pixels, warp: Warp, size: Size, scratch: Pixels | None = None) -> Pixels:
+    """An image of `size`, in `scratch` if that fits: bilinear if enlarging, area-filtered if shrinking."""
     x1, y1, x2, y2 = warp.inverse().rect((0, 0, *size))
     left, right = _source_span(x1, x2, warp.scale_x, pixels.shape[1])
     top, bottom = _source_span(y1, y2, warp.scale_y, pixels.shape[0])
@@ -95,7 +108,9 @@ def resample(pixels: Pixels, warp: Warp, size: Size) -> Pixels:
     # OpenCV numbers pixel centres, which lie half a pixel from our edges.
     scale_x, scale_y, shift_x, shift_y = warp
     matrix = np.array([[scale_x, 0, shift_x + (scale_x - 1) / 2], [0, scale_y, shift_y + (scale_y - 1) / 2]])
-    return cv2.warpAffine(pixels, matrix, size, flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(
+        pixels, matrix, size, scratch, flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
 
 
 def _source_span(start: float, end: float, scale: float, length: int) -> tuple[int, int]:

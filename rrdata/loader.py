@@ -19,9 +19,6 @@ from rrdata.transforms.base import Step
 from rrdata.transforms.compose import Compose
 
 Places = list[tuple[int, int]]  # the (epoch, position) of each sample in a batch
-# Decoding a photo flushes the processor's caches, so samples are read and planned a few at a time before
-# any is rendered. More would gain little, and hold more photos when a step needs pixels.
-_GROUP = 4
 
 
 class Loader:
@@ -131,16 +128,16 @@ class _BatchMaker(Dataset[Batch | AnchorBatch | InputError]):
 
     def __getitem__(self, places: Places) -> Batch | AnchorBatch | InputError:
         try:
-            groups = (places[at : at + _GROUP] for at in range(0, len(places), _GROUP))
-            return collate([sample for group in groups for sample in self._rendered(group)], self.targets)
+            # All are planned before any is decoded, since decoding flushes the processor's caches.
+            return collate([self._planned(*place) for place in places], self.targets)
         except InputError as error:
             return error  # raised in a worker, torch would bury the message in a traceback
 
-    def _rendered(self, places: Places) -> list[Sample]:
-        drawn = [self.stream.draw(*place) for place in places]
-        planned = [self.recipe(sample, rng) for sample, rng in drawn]
-        del drawn
-        return [planned.pop(0).detached() for _ in places]
+    def _planned(self, epoch: int, position: int) -> Sample:
+        original, rng = self.stream.draw(epoch, position)
+        sample = self.recipe(original, rng)
+        # If a step needed the pixels, let go of the photo now, or a batch would hold them all.
+        return sample.detached() if original.canvas.holds_pixels else sample
 
 
 class _Orders:

@@ -36,6 +36,14 @@ class Photo:
             self._pixels = pixels
         return self._pixels
 
+    @property
+    def is_decoded(self) -> bool:
+        return self._pixels is not None
+
+    def forget(self) -> None:
+        """Free the pixels; they are decoded again if needed."""
+        self._pixels = None
+
     def _decode(self) -> Pixels:
         if self._is_plain_jpeg:
             # The same pixels as OpenCV's in four fifths of the time. It refuses even harmless flaws, so

@@ -145,6 +145,13 @@ class Sample:
             paste_rects=warp.boxes(self.paste_rects).astype(np.float32),
         )
 
+    def render_into(self, out: Pixels) -> None:
+        """As `out[:] = sample.image`, without making and keeping the image first."""
+        if "_image" in self.__dict__:
+            out[:] = self.image
+        else:
+            self.canvas.render_into(out)
+
     def detached(self) -> Self:
         """The rendered sample without its road map, so that it no longer keeps the whole photo in memory."""
         return self.edited(canvas=Canvas.of(self.image), roadmap=RoadMap.over(self.size, _NO_ROAD))

@@ -49,7 +49,8 @@ class Warp(NamedTuple):
         """The boxes moved, in float64."""
         if not len(boxes):
             return boxes
-        moved = boxes * np.array(self[:2] * 2) + np.array(self[2:] * 2)
+        scales, shifts = np.array((self[:2] * 2, self[2:] * 2))
+        moved = boxes * scales + shifts
         if self.scale_x < 0:
             moved = moved[:, [2, 1, 0, 3]]
         return moved[:, [0, 3, 2, 1]] if self.scale_y < 0 else moved

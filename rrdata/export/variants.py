@@ -78,5 +78,5 @@ def _masked(sample: Sample) -> Sample:
     """Paint over the ignored regions but not the labelled objects in them, so that none is lost."""
     canvas = sample.canvas
     spared = sample.boxes[geometry.touches(sample.boxes, sample.ignored).any(axis=1)]
-    restored = Pastes(canvas, [canvas] * len(spared), spared, spared, None)
+    restored = Pastes(canvas, [None] * len(spared), spared, spared, None)
     return sample.edited(canvas=canvas.with_layer(Fill(sample.ignored)).with_layer(restored))

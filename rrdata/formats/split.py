@@ -78,8 +78,9 @@ def sort_rows(
     filled = geometry.has_area(clipped)
     keys = np.empty((len(boxes), 7))
     keys[:, :4], keys[:, 4], keys[:, 5], keys[:, 6] = boxes, labels, truncated, occlusion
+    written = keys.view("V56").ravel().tolist()
     first = np.zeros(len(boxes), bool)
-    first[np.unique(keys.view("V56").ravel(), return_index=True)[1]] = True
+    first[list(dict(zip(written[::-1], range(len(boxes))[::-1], strict=True)).values())] = True
     usable = filled & first
 
     pasted = np.zeros(len(boxes), bool)

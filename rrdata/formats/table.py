@@ -1,6 +1,7 @@
 """Text files with a row of numbers a line, as programs, people and spreadsheets save them."""
 
 import csv
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -37,10 +38,11 @@ class Table(NamedTuple):
 
 
 def read_text(path: Path) -> str:
-    if path.stat().st_size > MAX_MEGABYTES * 2**20:
-        raise FileError(path, None, f"larger than the limit of {MAX_MEGABYTES} MB for a text file")
     try:
-        return path.read_bytes().decode("utf-8-sig")
+        with path.open("rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > MAX_MEGABYTES * 2**20:
+                raise FileError(path, None, f"larger than the limit of {MAX_MEGABYTES} MB for a text file")
+            return file.readall().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise FileError(path, line, "not UTF-8 text; save the file as UTF-8") from error

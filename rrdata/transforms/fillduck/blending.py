@@ -1,6 +1,7 @@
 """Drawing planned pastes."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -15,14 +16,14 @@ _MAX_GAIN = 3.0
 
 
 class Pastes(NamedTuple):
-    """A layer that shows rectangle `sources[i]` of `origins[i]` at `targets[i]`.
+    """Shows rectangle `sources[i]` of the picture from `origins[i]`, or else of `under`, at `targets[i]`.
 
-    Origins are pictures as they were before this layer, so no paste is copied again. With `cores`, a patch
-    takes the light of `under` and fades out between its core and its edge; without, it is copied as it is.
+    `under` is the picture as it was before this layer, so no paste is copied again. With `cores`, a patch
+    takes its light and fades out between its core and its edge; without, it is copied as it is.
     """
 
     under: Canvas
-    origins: Sequence[Canvas]
+    origins: Sequence[Callable[[], Canvas] | None]
     sources: Boxes
     targets: Boxes
     cores: Boxes | None
@@ -40,7 +41,8 @@ class Pastes(NamedTuple):
             size = right - left, bottom - top
             to_patch = warp.then(Warp.from_corner(left, top))
             placing = Warp.between(self.sources[index].tolist(), target)
-            patch = self.origins[index].moved(placing.then(to_patch), size).render()
+            origin = self.origins[index]
+            patch = (origin() if origin else self.under).moved(placing.then(to_patch), size).render()
             if self.cores is not None:
                 # The light comes from all around the paste, wherever the window cuts it.
                 whole = (x1, y1, x2, y2) == (left, top, right, bottom)
@@ -60,9 +62,13 @@ def blend(patch: Pixels, ground: Pixels, edge: Rect, core: Rect) -> Pixels:
         min(max((here + 1) / (there + 1), 1 / _MAX_GAIN), _MAX_GAIN)
         for here, there in zip(cv2.mean(ground, border), cv2.mean(patch, border), strict=True)
     ]
-    return cv2.blendLinear(cv2.multiply(patch, np.array(gains)), ground, opacity, 1 - opacity)
+    return cv2.blendLinear(cv2.transform(patch, np.diag(gains[:3])), ground, opacity, 1 - opacity)
 
 
 def _ramp(length: int, start: float, opaque_from: float, end: float) -> Floats:
-    centres = np.arange(0.5, length, dtype=np.float32)
-    return np.minimum(np.minimum(centres - start, end - centres) / (opaque_from - start), 1)
+    # A short list is quicker in plain Python than in six NumPy calls.
+    slope, rising, falling = 1 / (opaque_from - start), 0.5 - start, end - 0.5
+    ramp, reach = [1.0] * length, min(math.ceil(opaque_from) + 1, length)
+    for at in (*range(reach), *range(length - reach, length)):
+        ramp[at] = min((at + rising) * slope, (falling - at) * slope, 1.0)
+    return np.array(ramp, np.float32)

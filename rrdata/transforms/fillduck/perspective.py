@@ -68,7 +68,7 @@ def fit_perspective(objects: Objects, size: Size) -> Perspective:
         return Perspective(size, flat, flat[:2], flat[:2], objects.labels, nothing, nothing, _USUAL_TILT)
     points, log_sizes = bases(objects.boxes), np.log(geometry.diagonals(objects.boxes), dtype=np.float64)
     features = _features(points, size)
-    present = np.unique(objects.labels)
+    present = np.bincount(objects.labels).nonzero()[0]
     of_class = (objects.labels[:, None] == present).astype(np.float64)
     design = np.concatenate([features, of_class], axis=1)
     penalties = np.diag(np.concatenate([_PENALTIES, np.zeros(len(present))]))

@@ -32,9 +32,12 @@ def first_free(sample: Sample, spots: Spots, cores: Boxes, rects: Boxes, factors
     rows = rows[~geometry.touches(rects[rows], obstacles).any(axis=1)]
 
     free = rects[rows]
-    earlier, later = geometry.touches(free, free).nonzero()
-    blocked = set()
-    for first, second in zip(earlier.tolist(), later.tolist(), strict=True):
-        if first < second and first not in blocked:
-            blocked.add(second)
-    return np.delete(rows, list(blocked))[:count]
+    taken: list[int] = []
+    blocked = np.zeros(len(rows), bool)
+    for turn, clashes in enumerate(geometry.touches(free, free)):
+        if not blocked[turn]:
+            taken.append(turn)
+            if len(taken) == count:
+                break
+            blocked |= clashes
+    return rows[taken]

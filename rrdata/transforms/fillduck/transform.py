@@ -1,6 +1,7 @@
 """The default FillDuck."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -147,6 +148,7 @@ class FillDuck(Pasting):
         if not len(kept):
             return "no free place on the road fits a donor"
         rows = offer.rows[picks[kept]].tolist()
-        origins = [self.bank.canvas(row) if self.bank and row >= 0 else sample.canvas for row in rows]
+        # A crop shows few of the pastes, so a bank donor is looked up only when it is drawn.
+        origins = [partial(self.bank.canvas, row) if self.bank and row >= 0 else None for row in rows]
         layer = Pastes(sample.canvas, origins, sources[kept], targets[kept], placed[kept])
         return Plan(layer, offer.patches.select(picks[kept]).objects_at(placed[kept]))
