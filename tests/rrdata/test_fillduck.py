@@ -122,6 +122,15 @@ def test_a_patch_takes_the_light_of_its_place_and_keeps_an_eight_pixel_object(rn
     assert not changed.any()
 
 
+def test_brightening_keeps_highlights_apart(rng):
+    sample = painted([[50, 50, 70, 70]], [0], colours=[(160, 160, 160)], road=[[0, 0, 0, 1]] * 3)
+    image = sample.image.copy()
+    image[:, 200:], image[60:70, 50:70] = 200, 230
+    result = FillDuck()(sample.replace(image=image), rng)
+    shades = inner(result.image, result.boxes[-1], 2)
+    assert 210 < shades[0].mean() < shades[-1].mean() - 15 < 240
+
+
 def test_the_number_of_pastes_ignores_resolution_and_follows_density():
     sample = painted([[50, 50, 58, 62]], [0], size=(1200, 900), road=[[1, 0, 0, 0]] * 3)
     large = sample.replace(image=rescale(sample, 3).image, boxes=sample.boxes * 3, road=sample.road)

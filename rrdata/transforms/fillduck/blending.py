@@ -58,11 +58,17 @@ def blend(patch: Pixels, ground: Pixels, edge: Rect, core: Rect) -> Pixels:
     # Only the outermost pixels tell the light: resampling smears the object into the rest of the margin.
     border = np.ones((height, width), np.uint8)
     border[1:-1, 1:-1] = 0
-    gains = [
-        min(max((here + 1) / (there + 1), 1 / _MAX_GAIN), _MAX_GAIN)
-        for here, there in zip(cv2.mean(ground, border), cv2.mean(patch, border), strict=True)
-    ]
-    return cv2.blendLinear(cv2.transform(patch, np.diag(gains[:3])), ground, opacity, 1 - opacity)
+    scaling, highlights = np.zeros((2, 3, 4))
+    for channel, there, here in zip(
+        range(3), cv2.mean(patch, border), cv2.mean(ground, border), strict=False
+    ):
+        gain = min(max((here + 1) / (there + 1), 1 / _MAX_GAIN), _MAX_GAIN)
+        # Brightening would blow out what is lighter than the ground, so that part runs to white instead.
+        slope = min(max(256 - gain * there, 0) / (256 - there), gain)
+        scaling[channel, channel] = gain
+        highlights[channel, channel], highlights[channel, 3] = slope, (gain - slope) * there
+    relit = cv2.min(cv2.transform(patch, scaling), cv2.transform(patch, highlights))
+    return cv2.blendLinear(relit, ground, opacity, 1 - opacity)
 
 
 def _ramp(length: int, start: float, opaque_from: float, end: float) -> Floats:
