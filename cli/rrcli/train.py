@@ -118,8 +118,8 @@ def evaluate_run(
     from rrdata import open_dataset
     from rrtrain.configure import read_overrides
 
-    flags = [f"test.scales=[{scales}]"] * bool(scales) + [f"test.flip={flip}"] * (flip is not None)
-    settings = read_overrides(None, [*assignments, *flags])
+    flags = {"test.scales": scales and f"[{scales}]", "test.flip": flip}
+    settings = read_overrides(None, [*assignments, *(f"{k}={v}" for k, v in flags.items() if v is not None)])
     dataset = open_dataset(dataset_root(data), split, default_split="val")
     if out is None and not dataset.labelled:
         out = Path("results", dataset.split.name)

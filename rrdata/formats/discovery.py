@@ -54,16 +54,20 @@ def _search(root: Path) -> list[Found]:
         unannotated = set(layout.SPLITS) - {split.name for split in annotated}
         return annotated + [split for split in bare if split.name in unannotated]
 
-    from rrdata.formats import coco, yolo_layout  # their parsers take a tenth of a second to import
+    from rrdata.formats import coco_layout, yolo_layout, yolo_yaml  # their parsers are slow to import
 
     if root.is_file():
         if root.suffix.lower() not in (".json", ".yaml", ".yml"):
             raise InputError(f"{root} is not a folder, a data.yaml or a COCO JSON file")
-        return [coco.as_split(root)] if root.suffix.lower() == ".json" else yolo_layout.splits_in_yaml(root)
-    descriptions = [file for folder in layout.folders_near(root) if (file := yolo_layout.find_yaml(folder))]
+        return (
+            [coco_layout.as_split(root)]
+            if root.suffix.lower() == ".json"
+            else yolo_layout.splits_in_yaml(root)
+        )
+    descriptions = [file for folder in layout.folders_near(root) if (file := yolo_yaml.find_yaml(folder))]
     described = [file for file in descriptions if file.parent == root] or descriptions
     listed = [split for file in described for split in yolo_layout.splits_in_yaml(file)]
-    found = listed or yolo_layout.splits_in_folders(root) or coco.find_splits(root) or bare
+    found = listed or yolo_layout.splits_in_folders(root) or coco_layout.find_splits(root) or bare
     if found:
         return found
     # Last, folders that hold the images themselves, with YOLO's labels beside them or with none.
@@ -73,7 +77,7 @@ def _search(root: Path) -> list[Found]:
     named = [
         folder for folder in holders if folder != root and layout.split_name(folder.name) in layout.SPLITS
     ]
-    folders = named or [root] * bool(holders)
+    folders = named or ([root] if holders else [])
     return yolo_layout.splits_beside_images(folders) or [
         visdrone.unlabelled(layout.split_name(folder.name), folder, folder) for folder in folders
     ]

@@ -1,62 +1,30 @@
 """Finding a YOLO dataset's splits, from its data.yaml or from its folders."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from rrdata.errors import FileError
 from rrdata.formats import layout, visdrone
 from rrdata.formats.split import MAX_CLASSES, Found, Split, checked_classes
 from rrdata.formats.table import read_table, read_text
 from rrdata.formats.yolo import YoloLabels
+from rrdata.formats.yolo_yaml import find_yaml, locate, read_yaml
 from rrdata.photo import IMAGE_SUFFIXES
 
-_USUAL_FILES = ("data.yaml", "dataset.yaml", "data.yml")
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names")
 
 
-def find_yaml(folder: Path) -> Path | None:
-    """The folder's dataset description, among any other YAML files."""
-    files = layout.files_in(folder, ".yaml", ".yml")
-    for usual in (file for name in _USUAL_FILES for file in files if file.name.lower() == name):
-        return usual
-    files = [file for file in files if all(key in file.read_bytes().lower() for key in (b"names", b"train"))]
-    if len(files) > 1:
-        raise FileError(files[0], None, f"{files[1].name} describes a dataset too; give the path of one")
-    return files[0] if files else None
-
-
 def splits_in_yaml(path: Path) -> list[Found]:
-    """Only paths and names are read: a `download:` script is never run."""
-    content = _load(path)
-    classes, listed = _classes(content, path), []
-    for key, entries in content.items():
-        name = layout.split_name(key)
-        if name in layout.SPLITS and key.replace("_", "-").startswith(name) and entries:
-            entries = [str(entry) for entry in (entries if isinstance(entries, list) else [entries])]
-            if name == "test" and layout.split_name(entries[0]).startswith("test-"):
-                name = layout.split_name(entries[0])
-            listed.append((name, entries))
-    bases = [layout.absolute(path.parent / Path(str(content.get("path", "."))).expanduser()), path.parent]
-    exact = {entry: _locate(entry, bases, moved=False) for _, entries in listed for entry in entries}
-    places = {entry: place or _locate(entry, bases) for entry, place in exact.items()}
-    # A guess that lands on another entry's folder is a wrong guess, and would mix the splits.
-    taken = list(places.values())
-    places = {
-        entry: place if exact[entry] or taken.count(place) == 1 else None for entry, place in places.items()
-    }
+    classes, keypoints, home, listed, places = read_yaml(path)
 
     def opened(name: str, entries: list[str]) -> Split:
         sources = [source for source in map(places.get, entries) if source]
         for entry in entries:
             if not places[entry]:
                 raise FileError(path, None, f"the {name} split is at {entry}, which does not exist")
-        home = bases[0] if sources[0].is_relative_to(bases[0]) else path.parent
-        return _split(name, home, sources, classes, "kpt_shape" in content)
+        return _split(name, home, sources, classes, keypoints)
 
     found = [Found(name, path, partial(opened, name, entries)) for name, entries in listed]
     if not found:
@@ -92,42 +60,11 @@ def _undescribed(places: list[tuple[str, Path, Path]]) -> list[Found]:
     ]
 
 
-def _load(path: Path) -> dict[str, Any]:
-    try:
-        # BaseLoader builds only text, lists and tables: it runs nothing, and a class called "no" stays "no".
-        content = yaml.load(read_text(path), yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        raise FileError(
-            path, mark and mark.line + 1, f"not valid YAML: {getattr(error, 'problem', error)}"
-        ) from error
-    if not isinstance(content, dict):
-        raise FileError(path, None, "expected keys such as train, val and names")
-    return {
-        key.strip().lower(): value for key, value in content.items() if value not in ("", "null", "~", "None")
-    }
-
-
-def _classes(content: dict[str, Any], path: Path) -> tuple[str, ...]:
-    names, count = content.get("names"), str(content.get("nc", ""))
-    if isinstance(names, dict):
-        if set(names) != set(map(str, range(len(names)))):
-            raise FileError(path, None, f"the keys of names must be 0 to {len(names) - 1}")
-        names = [names[str(label)] for label in range(len(names))]
-    elif names is None and count.isdecimal():
-        names = list(range(min(int(count), MAX_CLASSES + 1)))
-    if not isinstance(names, list):
-        raise FileError(path, None, "expected the classes, as in `names: [car, bus]`")
-    if count and count != str(len(names)):
-        raise FileError(path, None, f"nc is {count}, but there are {len(names)} names")
-    return checked_classes(names, path)
-
-
 def _open_folder(name: str, home: Path, images: Path, every: list[Path]) -> Split:
     for folder in (home, home.parent):
         if description := find_yaml(folder):
-            content = _load(description)
-            return _split(name, home, [images], _classes(content, description), "kpt_shape" in content)
+            classes, keypoints, *_ = read_yaml(description)
+            return _split(name, home, [images], classes, keypoints)
     return _split(name, home, [images], _classes_without_yaml(home, images, every), False)
 
 
@@ -178,9 +115,8 @@ def _split(name: str, home: Path, sources: list[Path], classes: tuple[str, ...],
     roadmaps = layout.find_roadmaps(folder.parent) if folder.name.lower() == "images" else None
     # A list may leave images out on purpose, and then their labels are no orphans.
     spare = {file for files in on_disk.values() for file in files.values()} - set(label_files.values())
-    orphans = [Path(file) for file in sorted(spare) if not file.endswith(_NAME_FILES)] * all(
-        map(Path.is_dir, sources)
-    )
+    listed = not all(map(Path.is_dir, sources))
+    orphans = [Path(file) for file in sorted(spare) if not listed and not file.endswith(_NAME_FILES)]
     return Split(
         name,
         home,
@@ -202,22 +138,10 @@ def _image_files(source: Path, home: Path) -> Iterator[str]:
         return
     for line, entry in enumerate(read_text(source).splitlines(), 1):
         if entry := entry.strip().strip('"'):
-            image = _locate(entry, [source.parent, home])
+            image = locate(entry, [source.parent, home])
             if image is None or image.suffix.lower() not in IMAGE_SUFFIXES:
                 raise FileError(source, line, f"there is no image {entry}")
             yield str(image)
-
-
-def _locate(entry: str, bases: Sequence[Path], moved: bool = True) -> Path | None:
-    """Where a listed path is now. With `moved`, one from another machine is looked for too."""
-    path = Path(entry.strip().replace("\\", "/")).expanduser()
-    # Roboflow writes ../train/images for a folder that lies beside the YAML file.
-    exact = [Path(*path.parts[1:]), path] if path.parts[:1] == ("..",) and len(path.parts) > 1 else [path]
-    tails = layout.tails(path) if moved else []
-    # A bare images/ could be any split's, and a bare file name any folder's.
-    tails = [tail for tail in tails if len(tail.parts) > 1 or tail.stem.lower().startswith(layout.SPLITS)]
-    places = (base / relative for group in (exact, tails) for base in bases for relative in group)
-    return next((layout.absolute(place) for place in places if place.exists()), None)
 
 
 def _label_folder(images: Path) -> Path:

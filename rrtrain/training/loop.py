@@ -67,16 +67,15 @@ class _Run:
         while self.step < job.steps:
             torch.backends.cudnn.benchmark = True
             # Dropout and the like depend on the step alone, so that resuming repeats them.
-            torch.manual_seed(
-                int(
-                    np.random.SeedSequence([job.config.seed, self.step, self.ranks.rank]).generate_state(1)[0]
-                )
-            )
+            seeds = np.random.SeedSequence([job.config.seed, self.step, self.ranks.rank])
+            torch.manual_seed(int(seeds.generate_state(1)[0]))
             taken = self.learner.step(self.step, batches)
             self.step, self.seen = self.step + 1, self.seen + job.batching.total
             self.sums += taken.measures
             if self.journal:
                 self.journal.advance(self.step)
+                if self._due(settings.picture_every):
+                    self.journal.pictures(self.step, taken)
 
             saving = self._due(settings.save_every) or self._due(settings.validate_every)
             logging = self._due(settings.log_every)
@@ -86,8 +85,6 @@ class _Run:
             means = self._finite_means()
             if logging or stopping:
                 self._log(means, taken.lr)
-            if self.journal and self._due(settings.picture_every):
-                self.journal.pictures(self.step, taken)
             if saving or stopping:
                 self._save()
             if stopping or not self._validate_if_due():
@@ -199,7 +196,8 @@ def _make_loader(job: Job, ranks: Ranks) -> Loader:
 
 def _setup_notes(job: Job, ranks: Ranks, learner: Learner) -> Iterator[str]:
     config, batching = job.config, job.batching
-    extras = [learner.precision, *["compiled"] * learner.compiled, *["SyncBatchNorm"] * learner.synced]
+    used = {learner.precision: True, "compiled": learner.compiled, "SyncBatchNorm": learner.synced}
+    extras = [name for name, on in used.items() if on]
     yield f"preset {config.preset} ({config.model.backbone}) for {job.steps} steps, into {job.folder.path}"
     yield f"device: {ranks.size} x {hardware.describe(ranks.device)}; precision: {', '.join(extras)}"
     yield (

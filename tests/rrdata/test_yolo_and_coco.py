@@ -256,3 +256,11 @@ def test_a_coco_crowd_keeps_its_class_through_an_export(tmp_path):
         (2, [80, 20, 40, 10]),
         (1, [0, 0, 9, 9]),
     ]
+
+
+def test_a_copy_is_read_although_its_yaml_names_the_original(tmp_path):
+    description = {"data.yaml": f"path: {tmp_path / 'original'}\ntrain: images/train\n{NAMES}"}
+    lay_out(tmp_path / "original", BY_KIND)
+    for name, files, used in (("copy", BY_KIND, "copy"), ("elsewhere", {}, "original")):
+        data = rrdata.open_dataset(lay_out(tmp_path / name, files | description))
+        assert data.image_path(0).is_relative_to(tmp_path / used)
