@@ -15,6 +15,9 @@ _RESUME = "The last checkpoint, if there is one, is whole, and the run resumes f
 def explained(job: Job) -> Iterator[None]:
     try:
         yield
+    except (ConnectionResetError, ConnectionRefusedError, EOFError) as error:
+        # A batch's memory is fetched from its worker, so this is how a death just then shows.
+        raise _worker_died(repr(error)) from error
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
@@ -33,6 +36,10 @@ def explained(job: Job) -> Iterator[None]:
             )
             raise InputError(f"out of memory. Use {advice}. {_RESUME}") from error
         if "shared memory" in text or ("DataLoader worker" in text and "(pid" in text):
-            advice = "If memory ran out, lower run.workers, or give a container more --shm-size"
-            raise InputError(f"a loader worker died: {text.splitlines()[0]} {advice}. {_RESUME}") from error
+            raise _worker_died(text.splitlines()[0].strip(" .")) from error
         raise
+
+
+def _worker_died(detail: str) -> InputError:
+    advice = "If memory ran out, lower run.workers, or give a container more --shm-size"
+    return InputError(f"a loader worker died: {detail}. {advice}. {_RESUME}")

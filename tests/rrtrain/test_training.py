@@ -138,7 +138,12 @@ def test_one_yolo_image_with_its_own_classes_trains_and_is_scored_by_cocos_proto
 
 @pytest.mark.parametrize(
     ("failure", "advice"),
-    [("memory", "train.device_batch=1"), ("disk", "disk is full"), ("nan", "lower rate")],
+    [
+        ("memory", "train.device_batch=1"),
+        ("disk", "disk is full"),
+        ("nan", "lower rate"),
+        ("worker", "worker died"),
+    ],
 )
 def test_a_failure_says_what_to_change_and_the_run_resumes_exactly(
     demo_root, tmp_path, monkeypatch, failure, advice
@@ -155,6 +160,8 @@ def test_a_failure_says_what_to_change_and_the_run_resumes_exactly(
     def failing_step(self, step, batches):
         if step == 3 and failure == "memory":
             torch.empty(2**50)
+        elif step == 3 and failure == "worker":
+            raise ConnectionResetError
         elif step == 3 and failure == "disk":
             patch.setattr(os, "fsync", full_disk)
         elif step == 3:
