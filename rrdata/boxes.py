@@ -63,7 +63,9 @@ def intersections(a: Boxes, b: Boxes) -> Floats:
 
 def paired_intersections(a: Boxes, b: Boxes) -> Floats:
     """(N,) area that each box of `a` shares with the same row of `b`."""
-    return _shared_lengths(a[:, :2], a[:, 2:], b[:, :2], b[:, 2:]).prod(axis=1)
+    return _shared_lengths(a[:, 0], a[:, 2], b[:, 0], b[:, 2]) * _shared_lengths(
+        a[:, 1], a[:, 3], b[:, 1], b[:, 3]
+    )
 
 
 def ious(a: Boxes, b: Boxes) -> Floats:

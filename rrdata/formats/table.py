@@ -4,16 +4,19 @@ import csv
 import os
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+from pydantic_core import from_json
 
 from rrdata.arrays import Flags, Floats
 from rrdata.errors import FileError
 
 MAX_MEGABYTES = 64
 _NUMBERS_IN_A_ROW = 4  # a leading line with fewer is a title or a header
+_PLAIN_CHARACTERS = b"0123456789.,-\n"
 
 
 class Table(NamedTuple):
@@ -53,7 +56,10 @@ def read_table(path: Path, ragged: bool = False) -> Table:
 
     With `ragged`, rows may differ in length, and shorter ones end in NaN.
     """
-    lines = read_text(path).splitlines()
+    text = read_text(path)
+    if (plain := _plain_rows(text)) is not None:
+        return Table(path, plain, range(1, len(plain) + 1), [])
+    lines = text.splitlines()
     try:
         rows = _split(lines, path)
     except csv.Error as error:
@@ -97,6 +103,22 @@ def check_header(table: Table, positions: Mapping[str, int], expected: str) -> N
             raise table.fault(
                 0, f"the header above calls column {position + 1} {name.strip()!r}; expected {expected}"
             )
+
+
+def _plain_rows(text: str) -> Floats | None:
+    """Nothing but equal rows of numbers, as programs write them, which a JSON parser reads far quicker."""
+    content = text.encode().replace(b"\r\n", b"\n").rstrip()
+    if b"," not in content:
+        content = content.replace(b" ", b",")
+    if content.translate(None, _PLAIN_CHARACTERS):
+        return None
+    try:
+        rows = from_json(b"[[%b]]" % content.replace(b"\n", b"],["))
+        (width,) = set(map(len, rows))
+        values = np.fromiter(chain.from_iterable(rows), np.float64, len(rows) * width)
+    except (ValueError, OverflowError):
+        return None  # the careful reading takes it, or says what is wrong
+    return values.reshape(-1, width) if width >= _NUMBERS_IN_A_ROW and np.isfinite(values).all() else None
 
 
 def _split(lines: list[str], path: Path) -> list[list[str]]:

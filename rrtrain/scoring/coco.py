@@ -1,10 +1,9 @@
-"""COCO's protocol, through faster-coco-eval."""
+"""COCO's protocol, through hotcoco."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
-from faster_coco_eval import COCO, COCOeval_faster
+from hotcoco import COCO, COCOeval
 
 from rrdata import boxes as geometry
 from rrdata.arrays import Floats
@@ -22,38 +21,43 @@ def detection_cap(densest: int) -> int:
 
 def score_coco(results: Iterable[Floats], data: Dataset) -> Scores:
     """Ignored regions are crowd boxes, so a detection on one is neither true nor false."""
-    truth: list[dict[str, Any]] = []
-    detections: list[dict[str, Any]] = []
+    truth, detections = [], []
     objects, densest = np.zeros(len(data.classes), int), 0
     for image, rows in enumerate(results):
         found = data.annotations(image, read_size(data.image_path(image)))
-        objects += np.bincount(found.objects.labels, minlength=len(objects))
-        densest = max(densest, len(found.objects.labels))
-        boxes = geometry.to_xywh(found.objects.boxes).tolist()
-        for box, label in zip(boxes, found.objects.labels.tolist(), strict=True):
-            truth.append(_record(truth, image, label + 1, box, iscrowd=0))
+        labels = found.objects.labels
+        objects += np.bincount(labels, minlength=len(objects))
+        densest = max(densest, len(labels))
         detected = (np.unique(rows[:, 5]) - 1).tolist()
-        for *box, label in crowds_of(data.split.labels, data.names[image], found.ignored, detected).tolist():
-            truth.append(_record(truth, image, label + 1, box, iscrowd=1))
-        for *box, score, category in rows.tolist():
-            detections.append(_record(detections, image, category, box, iscrowd=0, score=score))
+        crowds = crowds_of(data.split.labels, data.names[image], found.ignored, detected)
+        real = np.column_stack([geometry.to_xywh(found.objects.boxes), labels])
+        for is_crowd, part in enumerate([real, crowds]):
+            truth.append(np.column_stack([np.full((len(part), 2), (image, is_crowd)), part]))
+        detections.append(np.column_stack([np.full(len(rows), image), rows]))
     present = objects.nonzero()[0]
     if not len(present):
         raise InputError(NO_OBJECTS)
 
-    shared = {
-        "images": [{"id": image + 1} for image in range(len(data))],
-        "categories": [{"id": int(label) + 1} for label in present],
-    }
-    evaluation = COCOeval_faster(
-        COCO(shared | {"annotations": truth}), COCO(shared | {"annotations": detections}), "bbox"
+    known = np.concatenate(truth)
+    image_ids, crowd, known_labels = known[:, [0, 1, 6]].astype(np.int64).T
+    reference = COCO.from_arrays(
+        [{"id": image, "width": 0, "height": 0} for image in range(len(data))],
+        [{"id": label + 1, "name": name} for label, name in enumerate(data.classes)],
+        image_ids,
+        known_labels + 1,
+        known[:, 2:6],
+        iscrowd=crowd,
     )
-    evaluation.params.maxDets = sorted({*CAPS, detection_cap(densest)})
-    evaluation.params.areaRng, evaluation.params.areaRngLbl = [[0, float("inf")]], ["all"]
+    guesses = np.concatenate(detections)
+    evaluation = COCOeval(reference, reference.load_res(guesses[np.isin(guesses[:, 6], present + 1)]), "bbox")
+    evaluation.params.cat_ids = (present + 1).tolist()
+    evaluation.params.max_dets = sorted({*CAPS, detection_cap(densest)})
+    evaluation.params.area_rng, evaluation.params.area_rng_lbl = [[0, float("inf")]], ["all"]
     evaluation.evaluate()
     evaluation.accumulate()
-    precision = evaluation.eval["precision"][:, :, :, 0, -1].mean(axis=1)  # (thresholds, classes)
-    recall = evaluation.eval["recall"][:, :, 0, : len(CAPS)].mean(axis=0)
+    curves = evaluation.eval or {}
+    precision = curves["precision"][:, :, :, 0, -1].mean(axis=1)  # (thresholds, classes)
+    recall = curves["recall"][:, :, 0, : len(CAPS)].mean(axis=0)
     table = np.column_stack([precision.mean(axis=0), precision[0], precision[5], recall])
     names = [data.classes[label] for label in present]
     return Scores(
@@ -62,10 +66,3 @@ def score_coco(results: Iterable[Floats], data: Dataset) -> Scores:
         dict(zip(names, map(as_figures, table), strict=True)),
         dict(zip(names, objects[present].tolist(), strict=True)),
     )
-
-
-def _record(
-    earlier: list[Any], image: int, category: float, box: list[float], **more: float
-) -> dict[str, Any]:
-    ids = {"id": len(earlier) + 1, "image_id": image + 1, "category_id": int(category)}
-    return {**ids, "bbox": box, "area": box[2] * box[3], **more}

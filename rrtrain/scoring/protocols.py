@@ -1,13 +1,15 @@
 """Scoring a split's detections by a named protocol."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import cast
 
 from rrdata.arrays import Floats
 from rrdata.dataset import Dataset
 from rrdata.errors import InputError
 from rrdata.formats.visdrone import VisDroneLabels
 from rrdata.photo import read_size
-from rrtrain.scoring.matching import match_image
+from rrtrain.scoring.matching import Counted
 from rrtrain.scoring.official import summarise
 from rrtrain.scoring.scores import Scores
 
@@ -22,12 +24,16 @@ def choose_protocol(data: Dataset, protocol: str | None = None) -> str:
 def score(results: Iterable[Floats], data: Dataset, protocol: str | None = None) -> Scores:
     """Score each image's (N, 6) rows of left, top, width, height, confidence and label + 1."""
     data.require_labels("scoring")
-    labels = data.split.labels
-    if choose_protocol(data, protocol) == "visdrone" and isinstance(labels, VisDroneLabels):
-        return summarise(
-            match_image(labels.table(data.names[index]).values, rows, read_size(data.image_path(index)))
-            for index, rows in enumerate(results)
-        )
+    if choose_protocol(data, protocol) == "visdrone":
+        return summarise(counted_rows(results, data))
     from rrtrain.scoring.coco import score_coco
 
     return score_coco(results, data)
+
+
+def counted_rows(results: Iterable[Floats], data: Dataset) -> Iterator[Counted]:
+    """What the official protocol counts in each image of a VisDrone split."""
+    labels = cast(VisDroneLabels, data.split.labels)
+    for index, rows in enumerate(results):
+        size = partial(read_size, data.image_path(index))
+        yield Counted.of(labels.table(data.names[index]).values, rows, size)

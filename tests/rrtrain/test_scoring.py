@@ -11,7 +11,7 @@ from pycocotools.cocoeval import COCOeval
 import rrdata
 from rrdata import boxes as geometry
 from rrdata.formats.visdrone import format_results, result_rows
-from rrtrain.scoring.matching import THRESHOLDS, match_image
+from rrtrain.scoring.matching import THRESHOLDS, Counted, match_images
 from rrtrain.softnms import soft_nms
 from tests.support import VECTORS, invoke, invoke_json, modules_loaded_by, write_split
 
@@ -65,7 +65,8 @@ def test_matching_equals_the_plain_greedy_rule(objects, detections):
                 free.remove(max(options)[1])
                 expected[row, column] = True
     truth, results = (np.column_stack([boxes, np.ones((len(boxes), 2))]) for boxes in (objects, detections))
-    assert np.array_equal(match_image(truth, results, (50, 50)).true, expected)
+    twice = match_images([Counted(truth, results)] * 2)  # images must not take each other's objects
+    assert np.array_equal(twice.true, np.tile(expected, (2, 1)))
 
 
 @given(st.integers(0, 10_000), st.integers(0, 80))
