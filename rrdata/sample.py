@@ -68,7 +68,7 @@ class Sample:
             name=name,
             classes=names,
             canvas=canvas,
-            roadmap=_given_or_estimated(road, canvas, objects, ignored),
+            roadmap=given_or_estimated(road, canvas, objects, ignored),
             objects=objects,
             ignored=ignored,
             others=validation.checked_boxes(() if others is None else others, "others"),
@@ -197,7 +197,7 @@ class Sample:
         ignored = regions("ignored", ignored)
         roadmap = self.roadmap
         if moved or road is not None:
-            roadmap = _given_or_estimated(road, canvas, objects, ignored)
+            roadmap = given_or_estimated(road, canvas, objects, ignored)
         return self.edited(
             **({} if image is None else {"canvas": canvas}),
             name=self.name if name is None else name,
@@ -221,7 +221,7 @@ class Sample:
         return f"Sample({self.name!r}, {width}x{height}, {len(self.boxes)} boxes, {self.pasted.sum()} pasted)"
 
 
-def _given_or_estimated(road: ArrayLike | None, canvas: Canvas, objects: Objects, ignored: Boxes) -> RoadMap:
+def given_or_estimated(road: ArrayLike | None, canvas: Canvas, objects: Objects, ignored: Boxes) -> RoadMap:
     size = canvas.view.size
     if road is not None:
         return RoadMap.over(size, Ground.of(canvas.render(), validation.checked_road(road, size)))

@@ -1,7 +1,6 @@
 """What the adapters share: their options, and the way from a framework's arrays to FillDuck and back."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from os import PathLike
 from typing import Any, NamedTuple, TypedDict
 
@@ -17,10 +16,7 @@ from rrdata.canvas import Canvas
 from rrdata.dataset import open_dataset
 from rrdata.errors import InputError, did_you_mean
 from rrdata.objects import Objects
-from rrdata.roads.ground import Ground
-from rrdata.roads.roadmap import RoadMap
-from rrdata.roads.sources import estimated
-from rrdata.sample import Sample
+from rrdata.sample import Sample, given_or_estimated
 from rrdata.transforms.fillduck.classes import ClassKey, Names
 from rrdata.transforms.fillduck.transform import DENSITY, FillDuck
 
@@ -112,15 +108,11 @@ class Paster:
             np.zeros(len(boxes)) if crowd is None else crowd, len(boxes), "iscrowd"
         )
         objects, ignored = Objects.plain(boxes, numbers).select(usable & ~crowd), boxes[usable & crowd]
-        if road is None:
-            roadmap = RoadMap.over(size, partial(estimated, image, objects, ignored))
-        else:
-            roadmap = RoadMap.over(size, Ground.of(image, validation.checked_road(road, size)))
         sample = Sample.from_parts(
             name="",
             classes=names,
             canvas=canvas,
-            roadmap=roadmap,
+            roadmap=given_or_estimated(road, canvas, objects, ignored),
             objects=objects,
             ignored=ignored,
             others=boxes[:0],

@@ -37,13 +37,14 @@ class Variants:
         if self.masks_regions and len(sample.ignored):
             sample, details = _masked(sample), {"masked_regions": len(sample.ignored)}
         yield from self._tiles(Variant(sample.name, sample, details))
+        if not self.pasting:
+            return
         for copy in range(1, self.copies + 1):
-            if self.pasting:
-                pasted = self.pasting(sample, np.random.default_rng([self.seed, index, copy]))
-                reason = {"no_paste_reason": pasted.no_paste_reason} if pasted.no_paste_reason else {}
-                yield from self._tiles(
-                    Variant(f"{sample.name}_copy{copy}", pasted, details | {"copy": copy} | reason)
-                )
+            pasted = self.pasting(sample, np.random.default_rng([self.seed, index, copy]))
+            reason = {"no_paste_reason": pasted.no_paste_reason} if pasted.no_paste_reason else {}
+            yield from self._tiles(
+                Variant(f"{sample.name}_copy{copy}", pasted, details | {"copy": copy} | reason)
+            )
 
     def _tiles(self, whole: Variant) -> Iterator[Variant]:
         if self.tile is None or max(whole.sample.size) <= self.tile:

@@ -1,6 +1,7 @@
 """Each format's folders and label files."""
 
 import json
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -83,6 +84,8 @@ class YoloWriter(Writer):
         content = {"train": None, "val": None} | {
             key: self.images(split).as_posix() for split, key in keys.items()
         }
+        for key in (key for key, folder in content.items() if folder is None):
+            warnings.warn(f"data.yaml has no {key} split, which Ultralytics needs for training", stacklevel=1)
         names = {"names": dict(enumerate(self.classes))}
         return {Path("data.yaml"): yaml.safe_dump(content | names, sort_keys=False, allow_unicode=True)}
 

@@ -31,7 +31,7 @@ def find_split(root: Path, name: str | None, default: str) -> Found:
     if len(splits) == 1:
         (only,) = splits.values()
         # A folder such as flight3/ does not say which split it is, so it may serve as any.
-        if name is None or only.name not in layout.SPLITS:
+        if name is None or (only.name not in layout.SPLITS and layout.split_name(name) in layout.SPLITS):
             return only
     wanted = name or default
     for key in (wanted, layout.split_name(wanted), "test-dev" if wanted == "test" else wanted):
@@ -74,9 +74,7 @@ def _search(root: Path) -> list[Found]:
     holders = [
         folder for folder in (root, *layout.subfolders(root)) if layout.files_in(folder, *IMAGE_SUFFIXES)
     ]
-    named = [
-        folder for folder in holders if folder != root and layout.split_name(folder.name) in layout.SPLITS
-    ]
+    named = [folder for _, folder in layout.as_splits([folder for folder in holders if folder != root])]
     folders = named or ([root] if holders else [])
     return yolo_layout.splits_beside_images(folders) or [
         visdrone.unlabelled(layout.split_name(folder.name), folder, folder) for folder in folders

@@ -68,9 +68,15 @@ def add_once(files: dict[str, str], name: str, file: str, folder: Path) -> None:
 
 def split_folders(home: Path, images: Path) -> list[tuple[str, Path]]:
     """Names and image folders: images/train and so on, or else images/ as the one split of `home`."""
-    inner = [(split_name(child.name), child) for child in subfolders(images)]
-    named = [(name, child) for name, child in inner if name in SPLITS]
-    return named or [(split_name(home.name), images)]
+    return as_splits(subfolders(images)) or [(split_name(home.name), images)]
+
+
+def as_splits(folders: list[Path]) -> list[tuple[str, Path]]:
+    """Every folder with its split's name; none if they are parts of one, as park/ and train_station/."""
+    names = [split_name(folder.name) for folder in folders]
+    plainly = any(_SPLIT_WORD.fullmatch(folder.name.lower().strip("0123456789-_ ")) for folder in folders)
+    are_splits = plainly or {"train", "val"} <= set(names) or set(names) <= set(SPLITS)
+    return list(zip(names, folders, strict=True)) if are_splits else []
 
 
 def find_roadmaps(home: Path) -> Path | None:

@@ -83,13 +83,17 @@ def find_splits(root: Path) -> tuple[list[Found], list[Found]]:
     """The splits that have annotation files, and the folders of images that have no labels of any kind."""
     homes = [folder for folder in layout.folders_near(root) if layout.find_folder(folder, "images")]
     if root in homes and layout.find_folder(root, "annotations"):
-        homes = [root]
+        # An archive with no top folder may have been unpacked beside the other splits.
+        beside = [
+            home for home in homes if home.parent == root and layout.split_name(home.name) in layout.SPLITS
+        ]
+        homes = [root, *(beside if layout.split_name(root.name) not in layout.SPLITS else [])]
     annotated, bare = [], []
     for home in homes:
         top, annotations = layout.find_folder(home, "images") or home, layout.find_folder(home, "annotations")
         for name, images in layout.split_folders(home, top):
             folder = annotations / images.relative_to(top) if annotations else None
-            if folder and any(map(_is_annotation_file, folder.rglob("[!.]*"))):
+            if folder and _holds_annotations(folder, images):
                 annotated.append(Found(name, images, partial(_open, name, home, images, folder)))
             elif not layout.find_folder(home, "labels"):
                 bare.append(unlabelled(name, home, images))
@@ -98,6 +102,14 @@ def find_splits(root: Path) -> tuple[list[Found], list[Found]]:
 
 def unlabelled(name: str, home: Path, images: Path) -> Found:
     return Found(name, images, partial(_open, name, home, images, None))
+
+
+def _holds_annotations(folder: Path, images: Path) -> bool:
+    if not any(map(_is_annotation_file, folder.rglob("[!.]*"))):
+        return False
+    if layout.files_in(folder, ".json"):  # COCO's folder has the same name, and may hold a stray text file
+        return bool(layout.list_files(folder, {".txt"}).keys() & layout.list_files(images, IMAGE_SUFFIXES))
+    return True
 
 
 def _is_annotation_file(path: Path) -> bool:

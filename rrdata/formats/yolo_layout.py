@@ -1,6 +1,7 @@
 """Finding a YOLO dataset's splits, from its data.yaml or from its folders."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -26,7 +27,14 @@ def splits_in_yaml(path: Path) -> list[Found]:
                 raise FileError(path, None, f"the {name} split is at {entry}, which does not exist")
         return _split(name, home, sources, classes, keypoints)
 
-    found = [Found(name, path, partial(opened, name, entries)) for name, entries in listed]
+    found = []
+    for name, entries in listed:
+        if (
+            name == "test" and len(listed) > 1 and not any(map(places.get, entries))
+        ):  # often left in a template
+            warnings.warn(f"{path}: there is no test split at {entries[0]}", stacklevel=1)
+        else:
+            found.append(Found(name, path, partial(opened, name, entries)))
     if not found:
         raise FileError(path, None, "names no split; expected a line such as `train: images/train`")
     return found
@@ -61,7 +69,8 @@ def _undescribed(places: list[tuple[str, Path, Path]]) -> list[Found]:
 
 
 def _open_folder(name: str, home: Path, images: Path, every: list[Path]) -> Split:
-    for folder in (home, home.parent):
+    has_names = any((folder / file).is_file() for folder in (home, home / "labels") for file in _NAME_FILES)
+    for folder in (home,) if has_names else (home, home.parent):
         if description := find_yaml(folder):
             classes, keypoints, *_ = read_yaml(description)
             return _split(name, home, [images], classes, keypoints)
@@ -69,7 +78,7 @@ def _open_folder(name: str, home: Path, images: Path, every: list[Path]) -> Spli
 
 
 def _classes_without_yaml(home: Path, images: Path, every: list[Path]) -> tuple[str, ...]:
-    for folder in (home, home.parent, home / "labels", _label_folder(images)):
+    for folder in (home, home / "labels", _label_folder(images), home.parent):
         for file in (folder / name for name in _NAME_FILES):
             if file.is_file():
                 return checked_classes([line for line in read_text(file).splitlines() if line.strip()], file)

@@ -80,12 +80,14 @@ def write_preview(
 
 
 def _notes(data: Dataset, donors: Dataset, settings: RecipeSettings) -> Iterator[str]:
+    scales = ", ".join(f"{scale:g}" for scale in settings.scales)
+    yield f"Crops of {settings.crop} pixels, at scales {scales}; --set preset=NAME shows a training preset's."
     if settings.scale != 1:
         yield f"The working scale is {settings.scale:g}."
     if settings.fillduck == "default" and settings.bank and len(donors) < len(data):
         yield (
             f"To be quick, donors come from a smaller bank, of {len(donors)} images. "
-            "With --whole-bank the pastes are exactly those of training."
+            "With --whole-bank the pastes are exactly those of training with this recipe."
         )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from rrdata.dataset import Dataset
 from rrdata.errors import InputError
 from rrdata.files import write_atomically
-from rrdata.formats.layout import list_files
+from rrdata.formats.layout import absolute, list_files, split_name
 from rrdata.formats.split import Split
 from rrdata.photo import IMAGE_SUFFIXES
 from rrdata.progress import in_parallel
@@ -30,7 +30,8 @@ def write_roadmaps(split: Split, out: Path, suffix: str = ".png") -> tuple[Path,
     """
     data = Dataset(split._replace(roadmaps=None))
     data.require_labels("estimating road maps")
-    folder = out if out.name.lower() == "roadmap" else out / split.name / "roadmap"
+    is_the_splits = out.name.lower() == "roadmap" and split_name(absolute(out).parent.name) == split.name
+    folder = out if is_the_splits else out / split.name / "roadmap"
     data.require_outside(folder)
     done = list_files(folder, IMAGE_SUFFIXES) if folder.is_dir() else {}
     if other := next((file for file in done.values() if not file.lower().endswith(suffix)), None):

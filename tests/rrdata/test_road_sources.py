@@ -92,3 +92,11 @@ def test_the_roadmap_command_resumes_and_its_maps_are_read_back(demo, demo_root,
         "inside"
         in invoke("rrdata", "roadmap", demo_root, "--out", demo_root / "train/images", status=1).output
     )
+
+
+def test_splits_never_share_a_folder_of_written_maps(demo_root, tmp_path):
+    invoke("rrdata", "roadmap", demo_root, "--split", "val", "--out", tmp_path / "roadmap")
+    own = tmp_path / "roadmap/val/roadmap"
+    assert (
+        f"Wrote 0 road maps to {own}," in invoke("rrdata", "roadmap", demo_root / "val", "--out", own).output
+    )

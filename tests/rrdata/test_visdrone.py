@@ -2,10 +2,14 @@ import shutil
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 import rrdata
 from rrdata import InputError
+from rrdata.formats.discovery import find_splits
+from rrdata.formats.table import read_table
 from tests.support import invoke_json, write_split
 
 ROWS = ["10,20,30,40,1,4,0,0", "100,50,8,16,1,1,0,1", "200,100,50,50,0,0,0,0", "5,5,9,9,0,11,0,0"]
@@ -88,6 +92,46 @@ def test_layouts(tmp_path, pattern):
     assert not len(rrdata.open_dataset(tmp_path, "test-challenge")[0].boxes)
     with pytest.raises(InputError, match="no train split; it has val"):
         rrdata.open_dataset(tmp_path / pattern.format("val"), "train")
+
+
+def test_an_archive_unpacked_loose_does_not_hide_the_splits_beside_it(tmp_path):
+    root = write_split(tmp_path / "VisDrone", {"loose": CLEAN})
+    write_split(root / "VisDrone2019-DET-train", {"a": CLEAN})
+    assert rrdata.open_dataset(root).names == ["a"]
+    assert rrdata.open_dataset(root, "VisDrone").names == ["loose"]
+    with pytest.raises(InputError, match="no val split"):
+        rrdata.open_dataset(root, "val")
+
+
+@pytest.mark.parametrize(
+    ("folders", "splits"),
+    [
+        (["park", "train_station"], {"flights": 2}),
+        (["flight1", "flight2", "test_flight"], {"flights": 3}),
+        (["train2017", "extra"], {"train": 1, "extra": 1}),
+        (["my_train", "my_val", "extra"], {"train": 1, "val": 1, "extra": 1}),
+    ],
+)
+def test_no_subfolder_of_images_is_left_out(tmp_path, folders, splits):
+    root = write_split(tmp_path / "flights", {f"{folder}/a": CLEAN for folder in folders})
+    assert {name: len(found.open().images) for name, found in find_splits(root).items()} == splits
+
+
+def test_an_unnamed_split_serves_as_any_but_a_misspelt_one(tmp_path):
+    root = write_split(tmp_path / "flight3", {"a": CLEAN})
+    assert rrdata.open_dataset(root, "val").names == rrdata.open_dataset(root, "flight3").names == ["a"]
+    with pytest.raises(InputError, match="no vla split"):
+        rrdata.open_dataset(root, "vla")
+
+
+@given(st.lists(st.lists(st.decimals(-9999, 9999, places=2), min_size=6, max_size=6), min_size=1, max_size=5))
+def test_plain_rows_read_as_they_do_below_a_title(tmp_path_factory, rows):
+    path, text = tmp_path_factory.mktemp("rows") / "a.txt", "\n".join(",".join(map(str, row)) for row in rows)
+    for title in ("", "results\n"):
+        path.write_text(title + text)
+        table = read_table(path)
+        assert table.values.tolist() == [list(map(float, row)) for row in rows]
+        assert table.lines[-1] == len(rows) + bool(title)
 
 
 def test_odd_names_and_stray_files(tmp_path):

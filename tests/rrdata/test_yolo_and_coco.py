@@ -264,3 +264,21 @@ def test_a_copy_is_read_although_its_yaml_names_the_original(tmp_path):
     for name, files, used in (("copy", BY_KIND, "copy"), ("elsewhere", {}, "original")):
         data = rrdata.open_dataset(lay_out(tmp_path / name, files | description))
         assert data.image_path(0).is_relative_to(tmp_path / used)
+
+
+def test_a_datasets_own_names_win_over_a_neighbours(tmp_path):
+    own = {"boats/images/a.jpg": None, "boats/labels/a.txt": ROW, "boats/classes.txt": "buoy\nboat"}
+    lay_out(tmp_path, own | {"data.yaml": "train: cars\nnames: [car, bus]", "classes.txt": "car\nbus"})
+    assert rrdata.open_dataset(tmp_path / "boats").classes == ("buoy", "boat")
+
+
+def test_a_test_entry_left_in_a_template_does_not_stop_an_export(tmp_path):
+    root = lay_out(tmp_path / "in", BY_SPLIT | {"data.yaml": f"train: train\ntest: test/images\n{NAMES}"})
+    with pytest.warns(UserWarning, match="no (test|val) split") as warned:
+        assert rrdata.export_dataset(root, tmp_path / "out", "yolo") == {"train": 1}
+    assert len({str(each.message) for each in warned}) == 2
+
+
+def test_a_stray_text_file_does_not_make_coco_visdrone(tmp_path):
+    files = {"annotations/all.json": coco(), "annotations/classes.txt": "boat", "images/a.jpg": None}
+    assert rrdata.open_dataset(lay_out(tmp_path, files)).format == "coco"
