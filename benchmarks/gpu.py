@@ -17,6 +17,7 @@ import rrdata
 from rrdata.demo.dataset import cached_demo
 from rrdata.progress import usable_cores
 from rrtrain import hardware
+from rrtrain.box_targets import box_targets
 from rrtrain.config import Config
 from rrtrain.configure import read_overrides, resolve
 from rrtrain.losses import rrnet_losses
@@ -42,9 +43,10 @@ def plain(model: RRNet, config: Config, steps: int) -> Stepper:
 
     def step(_: int, batches: Iterator[rrdata.Batch]) -> None:
         batch = next(batches)
-        outputs = model(batch.images.contiguous(), batch.indices)
+        boxes = box_targets(batch, config.train.box_reach)
+        outputs = model(batch.images.contiguous(), boxes.cells)
         optimizer.zero_grad()
-        (rrnet_losses(outputs, batch, model.log_sizes, config.train.refine_beta) @ weights).backward()
+        (rrnet_losses(outputs, batch, boxes, model.log_sizes, config.train.refine_beta) @ weights).backward()
         optimizer.step()
 
     return step

@@ -10,10 +10,10 @@ from rrdata.photo import encode
 from rrdata.transforms.geometry import rescale
 
 
-def enlarge(root: Path, out: Path, factor: float) -> None:
+def enlarge(root: Path, out: Path, width: int, one_in: int = 1) -> None:
     for split in ("train", "val"):
-        for small in rrdata.open_dataset(root, split):
-            sample = rescale(small, factor)
+        for small in rrdata.open_dataset(root, split)[::one_in]:
+            sample = rescale(small, width / small.size[0])
             rows = annotation_rows(Annotations(sample.objects, sample.ignored, sample.others))
             write_atomically(out / split / "images" / f"{sample.name}.jpg", encode(sample.image, ".jpg"))
             write_atomically(out / split / "annotations" / f"{sample.name}.txt", format_annotations(rows))

@@ -31,6 +31,7 @@ class Settings(BaseModel):
 
 class RecipeSettings(Settings):
     crop: int = Field(default=512, ge=64, le=4096, multiple_of=32)
+    on_object: float = Field(default=0, ge=0, le=1)  # the share of crops that are placed on an object
     scales: Scales = PAPER_SCALES
     working_scale: Scale | Literal["auto"] = "auto"  # multiplies every scale, in training and testing
     fillduck: Literal["default", "paper", "off"] = "default"
@@ -67,7 +68,8 @@ class RecipeSettings(Settings):
     def build(self, donors: Sequence[Sample]) -> Compose:
         pixel_steps = [_pixel_step(self.albumentations)] if self.albumentations else []
         scales = [self.scale * scale for scale in self.scales]
-        recipe = train_recipe(crop=self.crop, scales=scales, fillduck=self.pasting(donors) or False)
+        pasting = self.pasting(donors) or False
+        recipe = train_recipe(crop=self.crop, scales=scales, fillduck=pasting, on_object=self.on_object)
         return Compose([*recipe.steps, *pixel_steps])
 
 

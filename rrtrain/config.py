@@ -35,6 +35,7 @@ class TrainSettings(Settings):
     batch: int | None = Field(default=None, ge=1)  # over all devices; if unset, `device_share` on each
     device_share: int = Field(default=4, ge=1)
     device_batch: int = Field(default=4, ge=1)  # the most that a device takes at once
+    optimizer: Literal["adamw", "muon"] = "adamw"
     lr: float = Field(default=2.5e-4, gt=0)
     weight_decay: float = Field(default=0, ge=0)
     schedule: Literal["steps", "cosine"] = "steps"
@@ -42,6 +43,7 @@ class TrainSettings(Settings):
     refine_from: float = Field(default=0.02, ge=0, le=1)
     refine_beta: float = Field(default=1, ge=0)
     size_weight: float = Field(default=0.1, ge=0)
+    box_reach: int = Field(default=0, ge=0, le=3)  # cells around a centre that also learn its box
     max_grad_norm: float | None = Field(default=None, gt=0)
     ema: float = Field(default=0, ge=0, lt=1)
     sync_batch_norm: bool = True

@@ -1,15 +1,20 @@
 """What this machine's devices can do."""
 
+import ctypes
 import importlib.util
 import os
+import platform
 import shutil
+import sysconfig
 from collections.abc import Iterator
+from pathlib import Path
 
 import torch
 
 from rrdata.batch import Batch
 
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def default_device(local_rank: int = 0) -> torch.device:
@@ -47,13 +52,22 @@ def is_out_of_memory(error: Exception) -> bool:
 
 
 def can_compile(device: torch.device) -> bool:
-    """On a GPU, torch.compile needs Triton, a card that it supports and a C compiler."""
+    """On a GPU, torch.compile needs Triton, a card that it supports, a C compiler and Python's headers."""
     return (
         device.type == "cuda"
         and torch.cuda.get_device_capability(device)[0] >= 8
         and importlib.util.find_spec("triton") is not None
         and any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang")))
+        and Path(sysconfig.get_path("include"), "Python.h").is_file()
     )
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse a CPU step's tensors, which it would hand back and each step would fault in anew."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 2**26)
+        mallopt(_M_TRIM_THRESHOLD, 2**30)
 
 
 def prefetched(batches: Iterator[Batch], device: torch.device) -> Iterator[Batch]:

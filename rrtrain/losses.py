@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from rrdata.batch import Batch
+from rrtrain.box_targets import BoxTargets
 from rrtrain.model import deltas
 from rrtrain.model.layers import STRIDE
 from rrtrain.model.rrnet import Outputs
@@ -16,13 +17,15 @@ _MAX_LOGIT = math.log(9999)  # the paper's clamp of p to [1e-4, 1 - 1e-4], which
 _MATCH_IOU = 0.5
 
 
-def rrnet_losses(outputs: Outputs, batch: Batch, log_sizes: bool, refine_beta: float) -> Tensor:
+def rrnet_losses(
+    outputs: Outputs, batch: Batch, boxes: BoxTargets, log_sizes: bool, refine_beta: float
+) -> Tensor:
     """(4,) unweighted, in the order of `LOSSES`. The first three are averaged over stacks."""
-    true_sizes = batch.sizes.clamp(min=0.01).log() if log_sizes else batch.sizes
+    true_sizes = boxes.sizes.clamp(min=0.01).log() if log_sizes else boxes.sizes
     per_stack = [
         [focal_loss(logits, batch.heatmaps) for logits in outputs.logits],
-        [masked_l1(sizes, true_sizes, batch.valid) for sizes in outputs.sizes],
-        [masked_l1(offsets, batch.offsets, batch.valid) for offsets in outputs.offsets],
+        [weighted_l1(sizes, true_sizes, boxes.weights) for sizes in outputs.sizes],
+        [weighted_l1(offsets, boxes.offsets, boxes.weights) for offsets in outputs.offsets],
     ]
     proposals = outputs.proposals
     refine = refine_loss(outputs.deltas, proposals.boxes * STRIDE, proposals.valid, batch.boxes, refine_beta)
@@ -37,8 +40,8 @@ def focal_loss(logits: Tensor, target: Tensor) -> Tensor:
     return (weights * wrong.sigmoid().square() * functional.softplus(wrong)).sum() / peaks.sum().clamp(min=1)
 
 
-def masked_l1(predicted: Tensor, target: Tensor, valid: Tensor) -> Tensor:
-    return ((predicted.float() - target).abs() * valid[..., None]).sum() / (2 * valid.sum()).clamp(min=1)
+def weighted_l1(predicted: Tensor, target: Tensor, weights: Tensor) -> Tensor:
+    return ((predicted.float() - target).abs() * weights[..., None]).sum() / (2 * weights.sum()).clamp(min=1)
 
 
 def refine_loss(predicted: Tensor, proposals: Tensor, valid: Tensor, truth: Tensor, beta: float) -> Tensor:

@@ -76,8 +76,7 @@ class HorizontalFlip(Transform):
     p: float = 0.5
 
     def __post_init__(self) -> None:
-        if not 0 <= self.p <= 1:
-            raise InputError(f"p must be between 0 and 1, not {self.p}")
+        _require_probability("p", self.p)
 
     def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
         return flip(sample) if rng.random() < self.p else sample
@@ -87,30 +86,40 @@ class HorizontalFlip(Transform):
 class RandomCrop(Transform):
     """Cut a uniformly placed window of `size`: a side, or (height, width) as in torchvision.
 
-    If it would keep no object, it moves to contain a random one. Small images are padded at the right and
-    bottom with the mean colour.
+    If it would keep no object, and otherwise with probability `on_object`, it moves to contain a random one,
+    which favours crowded places. Small images are padded at the right and bottom with the mean colour.
     """
 
     size: int | tuple[int, int] = 512
+    on_object: float = 0.0
 
     def __post_init__(self) -> None:
         sides = np.asarray(self.size)
         if sides.shape not in ((), (2,)) or sides.dtype.kind not in "iu" or (sides < 1).any():
             raise InputError(f"size must be a positive whole number or (height, width), not {self.size}")
+        _require_probability("on_object", self.on_object)
 
     def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
         height, width = np.full(2, self.size).tolist()
         size = width, height
         room = np.maximum(np.subtract(sample.size, size), 0)
         left, top = (rng.random(2) * (room + 1)).astype(int).tolist()
-        if not survives_crop(sample.boxes, left, top, size).any():
-            fitting = sample.boxes[_fits(sample.boxes, size)]
-            if len(fitting):
-                box = fitting[rng.integers(len(fitting))]
-                last = np.clip(np.floor(box[:2]), 0, room).astype(int)
-                first = np.clip(np.ceil(box[2:]) - size, 0, last).astype(int)
-                left, top = rng.integers(first, last + 1).tolist()
+        if not (self.on_object and rng.random() < self.on_object):
+            cropped = crop(sample, left, top, size)
+            if len(cropped.boxes):
+                return cropped
+        fitting = sample.boxes[_fits(sample.boxes, size)]
+        if len(fitting):
+            box = fitting[rng.integers(len(fitting))]
+            last = np.minimum(np.maximum(np.floor(box[:2]), 0), room).astype(int)
+            first = np.minimum(np.maximum(np.ceil(box[2:]) - size, 0), last).astype(int)
+            left, top = rng.integers(first, last + 1).tolist()
         return crop(sample, left, top, size)
+
+
+def _require_probability(name: str, value: float) -> None:
+    if not 0 <= value <= 1:
+        raise InputError(f"{name} must be between 0 and 1, not {value}")
 
 
 def _fits(boxes: Boxes, size: Size) -> Flags:

@@ -1,8 +1,10 @@
-"""Telling the user what to change when the machine runs out of something."""
+"""Telling the user what to change when the machine lacks something."""
 
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from torch._dynamo.exc import BackendCompilerFailed
 
 from rrdata.errors import InputError
 from rrtrain.hardware import is_out_of_memory
@@ -35,6 +37,9 @@ def explained(job: Job) -> Iterator[None]:
                 else "a smaller recipe.crop or preset, in a new run"
             )
             raise InputError(f"out of memory. Use {advice}. {_RESUME}") from error
+        if isinstance(error, BackendCompilerFailed):
+            cause = error.inner_exception
+            raise InputError(f"torch.compile failed: {cause!r:.300}. Use --set run.compile=false") from error
         if "shared memory" in text or ("DataLoader worker" in text and "(pid" in text):
             raise _worker_died(text.splitlines()[0].strip(" .")) from error
         raise

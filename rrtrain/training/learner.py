@@ -15,6 +15,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from rrdata.batch import Batch
 from rrtrain import hardware
+from rrtrain.box_targets import box_targets
 from rrtrain.checkpoint import Weights
 from rrtrain.config import Config
 from rrtrain.losses import LOSSES, rrnet_losses
@@ -22,6 +23,7 @@ from rrtrain.model.rrnet import Outputs, RRNet
 from rrtrain.ranks import Ranks
 from rrtrain.training import schedule
 from rrtrain.training.batching import Batching
+from rrtrain.training.muon import MuonAdamW
 
 MEASURES = (*LOSSES, "loss", "overflows")
 
@@ -37,6 +39,8 @@ class Learner:
     def __init__(self, model: RRNet, config: Config, batching: Batching, steps: int, ranks: Ranks) -> None:
         self.config, self.batching, self.steps, self.ranks = config, batching, steps, ranks
         device, on_gpu = ranks.device, ranks.device.type == "cuda"
+        if not on_gpu:
+            hardware.keep_freed_memory()
         self.precision = hardware.choose_precision(config.run.precision, device)
         self.model = model.train().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         ranks.copy_from_leader(model.state_dict().values())
@@ -53,15 +57,9 @@ class Learner:
         self._parallel = _data_parallel(model) if ranks.size > 1 else None
 
         self._trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-        self.optimizer = torch.optim.AdamW(
-            [
-                {
-                    "params": [p for p in self._trained if p.ndim > 1],
-                    "weight_decay": config.train.weight_decay,
-                },
-                {"params": [p for p in self._trained if p.ndim <= 1], "weight_decay": 0},
-            ],
-            fused=True,
+        muon, half = config.train.optimizer == "muon", self.precision == "bf16"
+        self.optimizer = MuonAdamW(
+            self._trained, config.train.weight_decay, muon, torch.bfloat16 if half else torch.float32
         )
         self.scaler = torch.amp.GradScaler(device.type, enabled=self.precision == "fp16")
         self._loss_weights = torch.tensor(
@@ -83,10 +81,11 @@ class Learner:
         losses = torch.zeros_like(weights)
         for part in range(parts):
             batch = next(batches)
+            boxes = box_targets(batch, settings.box_reach)
             with self._parallel.no_sync() if self._parallel and part < parts - 1 else nullcontext():
                 with hardware.autocast(self.ranks.device, self.precision):
-                    outputs = (self._parallel or self.model)(batch.images, batch.indices)
-                own = rrnet_losses(outputs, batch, self.model.log_sizes, settings.refine_beta) / parts
+                    outputs = (self._parallel or self.model)(batch.images, boxes.cells)
+                own = rrnet_losses(outputs, batch, boxes, self.model.log_sizes, settings.refine_beta) / parts
                 self.scaler.scale((own * weights).sum()).backward()
             losses += own.detach()
 

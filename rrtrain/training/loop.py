@@ -180,9 +180,9 @@ class _Run:
 
 def _make_loader(job: Job, ranks: Ranks) -> Loader:
     workers = job.config.run.workers
-    if workers is None:  # on a CPU the network needs every core, and loading is a small part of a step
-        free_cores = usable_cores() // ranks.local_size - 1
-        workers = min(max(free_cores, 1), _MAX_WORKERS) if ranks.device.type == "cuda" else 0
+    if workers is None:  # on a CPU the network needs the cores, and one worker keeps up with it
+        free_cores = max(usable_cores() // ranks.local_size - 1, 0)
+        workers = min(max(free_cores, 1), _MAX_WORKERS) if ranks.device.type == "cuda" else min(free_cores, 1)
     return make_loader(
         job.train,
         job.recipe,

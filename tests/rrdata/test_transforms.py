@@ -24,6 +24,16 @@ def test_an_empty_crop_moves_to_an_object(rng):
     assert len({each.boxes.tobytes() for each in crops}) > 10
 
 
+def test_crops_on_objects_follow_the_crowd(rng):
+    crowd = [[100 + 5 * at, 100, 104 + 5 * at, 110] for at in range(9)]
+    sample = painted([*crowd, [0, 300, 200, 500]], [0] * 9 + [1], size=(300, 600))
+
+    def crowded(on_object):
+        return sum(0 in rrdata.RandomCrop(300, on_object)(sample, rng).labels for _ in range(200))
+
+    assert crowded(0) < 120 < 165 < crowded(1) < 200
+
+
 def test_a_small_image_is_padded_at_the_right_and_bottom():
     sample = painted([[10, 10, 20, 20]], [0], size=(40, 30))
     cropped = rrdata.RandomCrop((64, 96))(sample)

@@ -48,6 +48,14 @@ def test_prefetched_batches_arrive_whole(demo):
     ]
 
 
+def test_two_compiled_ranks_train(demo_root, tmp_path):
+    """As `base` does on several GPUs."""
+    settings = ["--devices=2", "run.compile=true", "run.log_every=10"]
+    train(demo_root, tmp_path, 30, *settings, *["run.backend=gloo"] * (torch.cuda.device_count() < 2))
+    assert any("compiled" in record["text"] for record in records(tmp_path, "note"))
+    assert_learned(tmp_path)
+
+
 @pytest.mark.parametrize(
     "backend", [pytest.param("gloo", marks=needs_gpu), pytest.param("auto", marks=needs_two_gpus)]
 )

@@ -9,6 +9,7 @@ from torchvision.ops import batched_nms
 import rrdata
 from rrdata import InputError
 from rrtrain import losses
+from rrtrain.box_targets import box_targets
 from rrtrain.config import ProposalSettings
 from rrtrain.configure import read_overrides, resolve
 from rrtrain.model import deltas
@@ -80,6 +81,25 @@ def test_the_focal_loss_is_the_papers():
     assert losses.focal_loss(logits, target).item() == pytest.approx(terms.sum().item() / 20, rel=1e-5)
 
 
+def test_with_no_reach_the_box_targets_are_the_batchs_own():
+    batch = rrdata.collate([painted([[8, 8, 30, 31]], [0], size=(64, 32)), painted([], [], size=(64, 32))])
+    expected = batch.indices, batch.sizes, batch.offsets, batch.valid.float()
+    assert all(map(torch.equal, box_targets(batch, reach=0), expected))
+
+
+def test_every_cell_in_reach_points_at_the_same_box():
+    boxes = [[0, 0, 3, 5], [20, 8, 45, 19], [58, 27, 64, 32]]
+    batch = rrdata.collate([painted(boxes, [0] * 3, size=(64, 32)), painted([], [], size=(64, 32))])
+    cells, sizes, offsets, weights = (field[0].unflatten(0, (3, 9)) for field in box_targets(batch, reach=1))
+    centres = torch.stack([cells % 16, cells // 16], dim=-1) + offsets
+    errors = 4 * torch.cat([centres - sizes / 2, centres + sizes / 2], dim=-1) - torch.tensor(boxes)[:, None]
+    assert errors[weights > 0].abs().max() < 1e-4
+    assert (weights > 0).sum(dim=1).tolist() == [4, 9, 4]
+    assert weights.sum(dim=1).tolist() == pytest.approx([1, 1, 1])
+    assert weights.argmax(dim=1).tolist() == [4, 4, 4]
+    assert not box_targets(batch, reach=1).weights[1].any()
+
+
 def test_refinement_is_averaged_within_an_image_and_then_over_the_batch():
     proposals = torch.tensor([[0.0, 0, 9, 9], [0, 0, 9, 9], [50, 50, 60, 60]]).expand(2, -1, -1)
     truth = torch.tensor([[[1.0, 0, 10, 9]], [[0, 0, 0, 0]]])
@@ -95,11 +115,12 @@ def test_refinement_is_averaged_within_an_image_and_then_over_the_batch():
 def test_losses_and_gradients_are_finite_at_extreme_logits(dtype, logit, boxes):
     config, batch = small_config(), rrdata.collate([painted(boxes, [0] * len(boxes), size=(64, 64))] * 2)
     model = RRNet(10, config.model, config.proposals)
+    targets = box_targets(batch, reach=1)
     torch.nn.init.constant_(model.dense.heads[0].heatmap.bias, logit)
     with torch.autocast("cpu", dtype):
-        outputs = model(batch.images, batch.indices)
+        outputs = model(batch.images, targets.cells)
     assert (outputs.logits[0].abs() > 15).all()
-    total = losses.rrnet_losses(outputs, batch, log_sizes=True, refine_beta=1).sum()
+    total = losses.rrnet_losses(outputs, batch, targets, log_sizes=True, refine_beta=1).sum()
     total.backward()
     assert total.isfinite()
     assert all(p.grad is not None and p.grad.isfinite().all() for p in model.parameters() if p.requires_grad)

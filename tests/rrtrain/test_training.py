@@ -198,7 +198,7 @@ def test_the_demo_is_learned_with_no_arguments(demo_scores):
 
 @pytest.mark.slow
 def test_the_demo_enlarged_to_4k_trains_about_as_well(demo_scores, tmp_path):
-    enlarge(cached_demo(), tmp_path / "4k", 4)
+    enlarge(cached_demo(), tmp_path / "4k", 3840)
     assert rrdata.open_dataset(tmp_path / "4k")[0].size == (3840, 2160)
     settings = [part for key, value in DEMO["tiny"].items() for part in ("--set", f"{key}={value}")]
     output = invoke(
