@@ -1,26 +1,51 @@
-"""Whole commands, with their peak memory, from a cold cache."""
+"""Whole commands with their peak memory, from an empty cache, on DATA and on a tenth of it enlarged to 4K.
+
+RUN is a trained run. FULL is the whole of VisDrone, whose train split is also checked at ten times its size.
+"""
 
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import click
 
+PATH = click.Path(exists=True, resolve_path=True, path_type=Path)
 
-def run(title: str, *arguments: object, cache: Path) -> None:
-    command = [sys.executable, "-c", "from rrcli.data import main; main()", *map(str, arguments)]
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, env=os.environ | {"RRDATA_CACHE": str(cache)}
+
+def measure(title: str, program: str, *arguments: object) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [Path(sys.executable).with_name(program), *map(str, arguments)]
+        empty_cache = os.environ | {"RRDATA_CACHE": f"{folder}/cache"}
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=folder, env=empty_cache)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        if process.returncode:
+            raise click.ClickException(f"{title} failed")
+        print(f"  {title:34}{time.perf_counter() - start:7.1f} s{usage.ru_maxrss / 1024:7.0f} MB", flush=True)
+
+
+def measure_all(root: Path, run: Path) -> None:
+    print(root.name)
+    train = [root, "--split", "train"]
+    measure("preview", "rrdata", "preview", *train)
+    measure("check", "rrdata", "check", *train)
+    measure("roadmap", "rrdata", "roadmap", *train, "--out", "out")
+    measure("export --format yolo", "rrdata", "export", *train, "out", "--format", "yolo")
+    measure(
+        "export --format coco --copies 1", "rrdata", "export", *train, "out", "--format=coco", "--copies=1"
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    if status:
-        raise click.ClickException(f"{title} failed")
-    print(f"{title:44}{time.perf_counter() - start:7.2f} s{usage.ru_maxrss / 1024:7.0f} MB", flush=True)
+    measure("eval", "rrtrain", "eval", run, root)
+    measure("predict", "rrtrain", "predict", run, *root.glob("*val"), "--out", "out")
+
+
+def write_4k(root: Path, out: Path) -> None:
+    from benchmarks.large_photos import enlarge
+
+    enlarge(root, out, 3840, one_in=10)
 
 
 def repeated(split: Path, out: Path, times: int) -> Path:
@@ -28,41 +53,29 @@ def repeated(split: Path, out: Path, times: int) -> Path:
     for part in ("images", "annotations"):
         (out / part).mkdir(parents=True)
         for turn in range(times):
-            (out / part / str(turn)).symlink_to((split / part).absolute())
+            (out / part / str(turn)).symlink_to(split / part)
     return out
 
 
 @click.command(help=__doc__)
-@click.argument("root", type=click.Path(path_type=Path))
-@click.option(
-    "--full-train", type=click.Path(path_type=Path), help="The folder of VisDrone's whole train split."
-)
-def main(root: Path, full_train: Path | None) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        jobs = {
-            "--help": ["--help"],
-            "preview, the demo": ["preview", "--out", folder / "demo"],
-            "preview": ["preview", root, "--out", folder / "preview"],
-            "check": ["check", root],
-            "roadmap": ["roadmap", root, "--out", folder / "maps"],
-            "export --format yolo": ["export", root, folder / "yolo", "--format", "yolo"],
-            "export --format coco --copies 1": [
-                "export",
-                root,
-                folder / "coco",
-                "--format",
-                "coco",
-                "--copies",
-                1,
-            ],
-        }
-        if full_train:
-            jobs["preview, full train"] = ["preview", full_train, "--out", folder / "full"]
-            jobs["check, full train"] = ["check", full_train]
-            jobs["check, ten times full train"] = ["check", repeated(full_train, folder / "ten", 10)]
-        for number, (title, arguments) in enumerate(jobs.items()):
-            run(f"rrdata {title}", *arguments, cache=folder / f"cache{number}")
+@click.argument("root", metavar="DATA", type=PATH)
+@click.argument("run", type=PATH)
+@click.option("--full", metavar="FULL", type=PATH)
+def main(root: Path, run: Path, full: Path | None) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        # In another process, since a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(write_4k, root, Path(scratch, "4K")).result()
+        measure("preview of the demo", "rrdata", "preview")
+        for each in filter(None, [root, Path(scratch, "4K"), full]):
+            measure_all(each, run)
+        if full:
+            measure(
+                "check, ten times",
+                "rrdata",
+                "check",
+                repeated(*full.glob("*train"), Path(scratch, "ten"), 10),
+            )
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ set_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
 
 
-class Commands(click.Group):
+class Explained(click.Command):
     """Reports a user's mistake, or a file that cannot be used, in one line."""
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -36,6 +36,10 @@ class Commands(click.Group):
             except OSError as error:
                 where = f"{error.filename}: " if error.filename else ""
                 raise click.ClickException(f"{where}{error.strerror or error}") from error
+
+
+class Commands(Explained, click.Group):
+    pass
 
 
 def command_group(function: Any) -> click.Group:

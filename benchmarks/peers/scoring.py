@@ -1,0 +1,84 @@
+"""From result files to figures, and soft-NMS."""
+
+import contextlib
+import io
+import json
+from functools import partial
+from pathlib import Path
+
+import cv2
+import hotcoco
+import numpy as np
+
+import rrdata
+from benchmarks.peers.timing import each, median_ms, report
+from rrdata import boxes as geometry
+from rrtrain.scoring.protocols import score
+from rrtrain.scoring.results import read_results
+from rrtrain.softnms import soft_nms
+
+NMS_BOXES, MIN_SCORE = 9000, 0.01
+
+
+def write_as_coco(results: Path, data: rrdata.Dataset, truth: Path, detections: Path) -> None:
+    """With only the fields that hotcoco needs, and no ignored regions."""
+    objects, found = [], []
+    for image, (sample, rows) in enumerate(zip(data, read_results(results, data).rows, strict=True)):
+        for box, label in zip(geometry.to_xywh(sample.boxes).tolist(), sample.labels.tolist(), strict=True):
+            record = {"image_id": image, "category_id": label + 1, "bbox": box, "area": box[2] * box[3]}
+            objects.append(record | {"id": len(objects) + 1, "iscrowd": 0})
+        for *box, confidence, category in rows.tolist():
+            found.append({"image_id": image, "category_id": int(category), "bbox": box, "score": confidence})
+    images = [{"id": at, "width": one.size[0], "height": one.size[1]} for at, one in enumerate(data)]
+    categories = [{"id": label + 1, "name": name} for label, name in enumerate(data.classes)]
+    truth.write_text(json.dumps({"images": images, "categories": categories, "annotations": objects}))
+    detections.write_text(json.dumps(found))
+
+
+def run_scoring(results: Path, scored: Path, scratch: Path, rounds: int) -> None:
+    truth, detections = scratch / "truth.json", scratch / "detections.json"
+    write_as_coco(results, rrdata.open_dataset(scored, default_split="val"), truth, detections)
+
+    def ours(protocol: str | None = None) -> object:
+        data = rrdata.open_dataset(scored, default_split="val")
+        return score(read_results(results, data).rows, data, protocol)
+
+    def theirs(by_size: bool = False) -> object:
+        objects = hotcoco.COCO(str(truth))
+        evaluation = hotcoco.COCOeval(objects, objects.load_res(str(detections)), "bbox")
+        evaluation.params.max_dets = [1, 10, 100, 500]
+        if not by_size:  # we report no figures by size, so it need not either
+            evaluation.params.area_rng, evaluation.params.area_rng_lbl = [[0, 1e10]], ["all"]
+        evaluation.evaluate()
+        evaluation.accumulate()
+        return evaluation
+
+    jobs = {
+        "hotcoco": theirs,
+        "hotcoco, with its four sizes": partial(theirs, True),
+        "rrtrain": ours,
+        "rrtrain, COCO's protocol": lambda: ours("coco"),
+    }
+    with contextlib.redirect_stdout(io.StringIO()):
+        ms = median_ms(jobs, rounds)
+    report(f"Scoring {results.name}", ms, {name: ["hotcoco"] for name in jobs if name.startswith("rrtrain")})
+
+
+def run_soft_nms(root: Path, rounds: int) -> None:
+    """Boxes jittered around the objects of the most crowded photo, as six test scales would pool them."""
+    sample, rng = max(rrdata.open_dataset(root), key=lambda one: len(one.boxes)), np.random.default_rng(0)
+    objects = sample.objects.select(rng.integers(len(sample.boxes), size=NMS_BOXES))
+    jitter = rng.normal(0, 0.1, objects.boxes.shape) * np.tile(geometry.sizes(objects.boxes), 2)
+    boxes = (objects.boxes + jitter).round().astype(np.float32)  # OpenCV takes only whole pixels
+    rects, scores = geometry.to_xywh(boxes).astype(np.int32), rng.random(NMS_BOXES).astype(np.float32) ** 3
+    cases = {
+        "spread over ten classes": rng.integers(10, size=NMS_BOXES),
+        "in their objects' classes": objects.labels,
+    }
+    for case, labels in cases.items():
+        by_class = [(rects[labels == label], scores[labels == label]) for label in np.unique(labels)]
+        jobs = {
+            "OpenCV": each(lambda one: cv2.dnn.softNMSBoxes(*one, MIN_SCORE, 0), by_class),
+            "rrtrain": partial(soft_nms, boxes, scores, labels, MIN_SCORE),
+        }
+        report(f"Soft-NMS of {NMS_BOXES} boxes {case}", median_ms(jobs, rounds), {"rrtrain": ["OpenCV"]})

@@ -1,0 +1,72 @@
+"""Single steps on decoded photos: FillDuck through each adapter, and targets. No library has a peer."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+import albumentations as A
+import numpy as np
+
+import rrdata
+from benchmarks.peers.timing import Job, each, median_ms, report
+from examples.with_ultralytics import confine_ultralytics
+from rrdata.adapters import albumentations, torchvision, transformers, ultralytics
+from rrdata.export import export_dataset
+
+IMAGES = 120  # all are held decoded, once for each framework
+
+
+def in_albumentations(samples: list[rrdata.Sample], steps: list[A.BasicTransform]) -> Job:
+    pipeline = A.Compose(
+        steps, A.BboxParams("pascal_voc", ["labels"]), additional_targets={"road": "mask"}, seed=0
+    )
+    inputs = [
+        {"image": one.image, "bboxes": one.boxes, "labels": one.labels, "road": one.road.view(np.uint8)}
+        for one in samples
+    ]
+    return each(lambda given: pipeline(**given), inputs)
+
+
+def in_ultralytics(root: Path, scratch: Path, donors: rrdata.Dataset) -> dict[str, Job]:
+    os.environ["YOLO_VERBOSE"] = "false"
+    confine_ultralytics(scratch)
+    from ultralytics.data import YOLODataset
+
+    export_dataset(root, scratch / "yolo", form="yolo", split="train")
+    names = dict(enumerate(donors.classes))
+    images = scratch / "yolo" / "images" / "train"
+    make = partial(YOLODataset, images, data={"names": names}, cache="ram", fraction=IMAGES / len(donors))
+    datasets = {
+        "Ultralytics at 640": ultralytics.add_fillduck(make(), donors=donors),
+        "  its own part": make(),
+    }
+    return {name: each(one.get_image_and_label, range(len(one))) for name, one in datasets.items()}
+
+
+def run(root: Path, scratch: Path, rounds: int) -> None:
+    data, rng = rrdata.open_dataset(root), np.random.default_rng(0)
+    samples, fillduck = list(data.thinned(IMAGES)), rrdata.FillDuck(donors=data)
+    in_v2, in_transformers = torchvision.FillDuck(donors=data), transformers.FillDuck(donors=data)
+    v2_inputs = torchvision.DetectionDataset(samples, road=True)
+    coco_inputs = [(*transformers.to_coco(one), one.road) for one in samples]
+
+    def on_arrays(given: tuple[rrdata.Sample, np.ndarray]) -> object:
+        one, road = given
+        sample = rrdata.Sample(one.image, one.boxes, one.labels, road=road, classes=one.classes)
+        return fillduck(sample, rng).image
+
+    jobs = {
+        "a dataset's Sample": each(lambda one: fillduck(one, rng).image, samples),
+        "plain arrays": each(on_arrays, [(one, one.road) for one in samples]),
+        "torchvision": each(in_v2, [v2_inputs[index] for index in range(len(samples))]),
+        "transformers": each(lambda given: in_transformers(*given), coco_inputs),
+        "albumentations": in_albumentations(samples, [albumentations.FillDuck(donors=data)]),
+        "  A.Compose's own part": in_albumentations(samples, [A.NoOp()]),
+        **in_ultralytics(root, scratch, data),
+    }
+    report("FillDuck on a whole photo, with its road map", median_ms(jobs, rounds, len(samples)), {})
+
+    recipe = rrdata.train_recipe(donors=data)
+    crops = [recipe(sample, rng) for sample in data]
+    jobs = {"heatmaps": each(rrdata.HeatmapTargets(), crops)}
+    report("Targets for a crop", median_ms(jobs, rounds, len(crops)), {})
