@@ -23,7 +23,7 @@ from rrcli.common import Explained
 from rrdata.files import write_atomically
 from rrdata.progress import usable_cores, with_bar
 from rrtrain.configure import read_overrides
-from rrtrain.scoring.matching import Counted
+from rrtrain.scoring.matching import Matches, match_images
 from rrtrain.scoring.official import summarise
 from rrtrain.scoring.protocols import choose_protocol, counted_rows
 from rrtrain.scoring.results import read_results
@@ -32,7 +32,7 @@ ARMS = ("off", "paper", "default")
 RARE = ("bicycle", "tricycle", "awning-tricycle")
 MEASURES = ("AP", "rare AP")
 Pair = tuple[str, str]
-Runs = dict[str, list[list[Counted]]]  # by arm, seed and image
+Runs = dict[str, list[list[Matches]]]  # by arm, seed and image
 
 
 def train_and_detect(
@@ -45,9 +45,10 @@ def train_and_detect(
     unfinished, log = results.with_suffix(".partial"), run.with_suffix(".log")
     if unfinished.exists():
         shutil.rmtree(unfinished)
+    train = rrdata.open_dataset(root, "train").split.home  # alone, so that the run does not validate too
     own = ["--set", f"recipe.fillduck={arm}", "--set", f"seed={seed}"]
     for words in (
-        ["run", root, "--out", run, *options, *own],
+        ["run", train, "--out", run, *options, *own],
         ["eval", run / "last.pt", root, "--out", unfinished],
     ):
         click.echo(f"rrtrain {words[0]}: {run}", err=True)
@@ -59,7 +60,7 @@ def train_and_detect(
     return unfinished.rename(results)
 
 
-def measures(images: Sequence[Counted]) -> tuple[float, float]:
+def measures(images: Sequence[Matches]) -> tuple[float, float]:
     scores = summarise(images)
     rare = [scores.per_class[name]["AP"] for name in RARE if name in scores.per_class]
     return scores.overall["AP"], np.mean(rare) if rare else np.nan
@@ -152,7 +153,8 @@ def main(
     order = [(arm, seed) for seed in range(seeds) for arm in ARMS]
     with ThreadPoolExecutor(jobs) as pool:
         for (arm, _), results in zip(order, pool.map(lambda one: work(*one), order), strict=True):
-            runs[arm].append(list(counted_rows(read_results(results, data).rows, data)))
+            images = counted_rows(read_results(results, data).rows, data)
+            runs[arm].append([match_images([image]) for image in images])
     require_equal_settings([out / f"{arm}-{seed}" for arm, seed in order])
     click.echo(as_tables(runs, data.names, resamples))
 

@@ -1,24 +1,20 @@
 """The VisDrone toolkit's AP and AR over a whole split."""
 
 from collections.abc import Iterable
-from itertools import islice
 
 import numpy as np
 
 from rrdata.arrays import Flags, Floats
 from rrdata.errors import InputError
 from rrdata.formats.visdrone import CLASSES
-from rrtrain.scoring.matching import THRESHOLDS, Counted, match_images
+from rrtrain.scoring.matching import THRESHOLDS, Matches
 from rrtrain.scoring.scores import CAPS, NO_OBJECTS, Scores, as_figures
 
 _AT_75 = THRESHOLDS.tolist().index(0.75)
-_AT_ONCE = 64  # images, whose arrays then stay in the processor's cache
 
 
-def summarise(images: Iterable[Counted]) -> Scores:
-    """Score a split's images, given in the order of their names."""
-    images = iter(images)
-    parts = [match_images(some) for some in iter(lambda: list(islice(images, _AT_ONCE)), [])]
+def summarise(parts: Iterable[Matches]) -> Scores:
+    """Combine the matches of a split's images, given in the order of their names."""
     confidences, categories, ranks, true, excused, objects = map(np.concatenate, zip(*parts, strict=True))
     objects = objects[:, 1 : len(CLASSES) + 1]
     if not objects.any():

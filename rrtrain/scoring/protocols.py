@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import islice
 from typing import cast
 
 from rrdata.arrays import Floats
@@ -9,9 +10,11 @@ from rrdata.dataset import Dataset
 from rrdata.errors import InputError
 from rrdata.formats.visdrone import VisDroneLabels
 from rrdata.photo import read_size
-from rrtrain.scoring.matching import Counted
+from rrtrain.scoring.matching import Counted, match_images
 from rrtrain.scoring.official import summarise
 from rrtrain.scoring.scores import Scores
+
+_AT_ONCE = 64  # images, whose arrays then stay in the processor's cache
 
 
 def choose_protocol(data: Dataset, protocol: str | None = None) -> str:
@@ -25,7 +28,8 @@ def score(results: Iterable[Floats], data: Dataset, protocol: str | None = None)
     """Score each image's (N, 6) rows of left, top, width, height, confidence and label + 1."""
     data.require_labels("scoring")
     if choose_protocol(data, protocol) == "visdrone":
-        return summarise(counted_rows(results, data))
+        images = counted_rows(results, data)
+        return summarise(map(match_images, iter(lambda: list(islice(images, _AT_ONCE)), [])))
     from rrtrain.scoring.coco import score_coco
 
     return score_coco(results, data)
