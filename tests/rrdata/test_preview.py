@@ -45,7 +45,7 @@ def test_flags_and_a_training_config_reach_the_recipe(demo, demo_root, tmp_path)
         tmp_path,
     )
     pasting = rrdata.FillDuck(["car", "bus"], 0.0002, weights={"bus": 9})
-    recipe = rrdata.train_recipe(crop=320, scales=[0.8, 1, 1.25], fillduck=pasting)
+    recipe = rrdata.train_recipe(crop=320, scales=[0.8, 1, 1.25], fillduck=pasting, on_object=1)
     batch = next(iter(rrdata.make_loader(demo, recipe, batch_size=2, seed=2)))
     assert np.array_equal(crops_in(tmp_path), batch.images.permute(0, 2, 3, 1))
 

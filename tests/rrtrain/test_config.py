@@ -57,9 +57,9 @@ def test_the_papers_schedule():
     ("preset", "devices", "expected"),
     [
         ("paper", 8, (4, 1, 2.5e-4)),
-        ("base", 1, (8, 2, 3e-4)),
-        ("base", 8, (2, 1, 3e-4)),
-        ("base", 32, (2, 1, 6e-4)),
+        ("base", 1, (8, 2, 5e-4)),
+        ("base", 8, (2, 1, 5e-4)),
+        ("base", 32, (2, 1, 1e-3)),
     ],
 )
 def test_the_batch_follows_from_the_devices(preset, devices, expected):
