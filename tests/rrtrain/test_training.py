@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import shutil
+from functools import partial
 
 import pytest
 import torch
@@ -179,8 +180,10 @@ def test_a_failure_says_what_to_change_and_the_run_resumes_exactly(
     assert [record["step"] for record in records(tmp_path / "broken", "train")] == [2, 4, 6]
 
 
-def test_fp16_reports_the_steps_that_it_skips(demo_root, tmp_path):
-    assert "were skipped" in train(demo_root / "train", tmp_path / "run", 2, "run.precision=fp16").output
+def test_fp16_reports_the_steps_that_it_skips(demo_root, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.amp, "GradScaler", partial(torch.amp.GradScaler, init_scale=2.0**40))
+    output = train(demo_root / "train", tmp_path / "run", 2, "run.precision=fp16").output
+    assert "2 of the 2 steps up to 2 were skipped" in output
 
 
 @pytest.fixture(scope="module")
