@@ -32,7 +32,7 @@ def in_ultralytics(root: Path, scratch: Path, donors: rrdata.Dataset) -> dict[st
     confine_ultralytics(scratch)
     from ultralytics.data import YOLODataset
 
-    export_dataset(root, scratch / "yolo", form="yolo", split="train")
+    export_dataset(root, scratch / "yolo", form="yolo")
     names = dict(enumerate(donors.classes))
     images = scratch / "yolo" / "images" / "train"
     make = partial(YOLODataset, images, data={"names": names}, cache="ram", fraction=IMAGES / len(donors))
