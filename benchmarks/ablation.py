@@ -19,10 +19,10 @@ import numpy as np
 
 import rrdata
 from benchmarks.hold_out import FLIGHT
-from rrcli.common import Explained
-from rrdata.files import write_atomically
-from rrdata.progress import usable_cores, with_bar
-from rrtrain.configure import read_overrides
+from rrcli.common import OneLineErrorCommand
+from rrdata.utils.files import write_atomically
+from rrdata.utils.progress import usable_cores, with_bar
+from rrtrain.config.resolving import read_overrides
 from rrtrain.scoring.matching import Matches, match_images
 from rrtrain.scoring.official import summarise
 from rrtrain.scoring.protocols import choose_protocol, counted_rows
@@ -125,7 +125,7 @@ def require_same_plan(out: Path, plan: list[str]) -> None:
         raise click.ClickException(f"{out} was started with {' '.join(earlier)}; choose another --out")
 
 
-@click.command(cls=Explained, help=__doc__)
+@click.command(cls=OneLineErrorCommand, help=__doc__)
 @click.argument("root", metavar="DATA", type=click.Path(exists=True, path_type=Path))
 @click.option("--out", type=click.Path(path_type=Path), default="runs/ablation", show_default=True)
 @click.option("--preset", default="tiny", show_default=True)

@@ -13,9 +13,9 @@ import click
 import torch
 
 import rrdata
-from rrtrain.importing import open_checkpoint
+from rrtrain.checkpoints.importing import open_checkpoint
 from rrtrain.model.rrnet import Outputs
-from rrtrain.ranks import Ranks
+from rrtrain.runtime.ranks import Ranks
 from rrtrain.training import learner
 from rrtrain.training.batching import split_batch
 

@@ -10,14 +10,14 @@ import cv2
 import numpy as np
 
 import rrdata
-from rrdata import boxes as geometry
-from rrdata.files import write_atomically
-from rrdata.photo import encode
-from rrdata.transforms.fillduck import paper
-from rrdata.transforms.fillduck.classes import ClassChoice
-from rrdata.transforms.fillduck.patches import Patches
-from rrdata.transforms.fillduck.perspective import bases, fit_perspective
-from rrdata.view import Warp, nearest_pixels
+from rrdata import geometry
+from rrdata.fillduck import paper
+from rrdata.fillduck.choice import ClassChoice
+from rrdata.fillduck.patches import Patches
+from rrdata.fillduck.perspective import bases, fit_perspective
+from rrdata.geometry.warps import Warp, nearest_pixels
+from rrdata.imaging.photo import encode
+from rrdata.utils.files import write_atomically
 
 RARE = ("bicycle", "tricycle", "awning-tricycle")
 MARKER = (0, 255, 0)

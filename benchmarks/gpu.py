@@ -15,14 +15,14 @@ import torch
 
 import rrdata
 from rrdata.demo.dataset import cached_demo
-from rrdata.progress import usable_cores
-from rrtrain import hardware
-from rrtrain.box_targets import box_targets
-from rrtrain.config import Config
-from rrtrain.configure import read_overrides, resolve
-from rrtrain.losses import rrnet_losses
+from rrdata.utils.progress import usable_cores
+from rrtrain.config.resolving import read_overrides, resolve
+from rrtrain.config.settings import Config
+from rrtrain.model.losses import rrnet_losses
 from rrtrain.model.rrnet import RRNet
-from rrtrain.ranks import Ranks
+from rrtrain.model.targets import box_targets
+from rrtrain.runtime import hardware
+from rrtrain.runtime.ranks import Ranks
 from rrtrain.training.batching import Batching
 from rrtrain.training.learner import Learner
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import rrdata
-from rrdata.files import write_atomically
 from rrdata.formats.split import Annotations
 from rrdata.formats.visdrone import annotation_rows, format_annotations
-from rrdata.photo import encode
+from rrdata.imaging.photo import encode
 from rrdata.transforms.geometry import rescale
+from rrdata.utils.files import write_atomically
 
 
 def enlarge(root: Path, out: Path, width: int, one_in: int = 1) -> None:

@@ -1,14 +1,8 @@
-"""RRNet training, evaluation and prediction on top of rrdata."""
+"""RRNet training, evaluation and prediction on top of rrdata.
 
-from typing import TYPE_CHECKING
+`__init__.pyi` lists what it offers. Each name loads on first use, so that scoring never imports torch.
+"""
 
-from rrdata.lazy import lazy_exports
+import lazy_loader
 
-if TYPE_CHECKING:
-    from rrtrain.detector import Detections as Detections
-    from rrtrain.detector import Detector as Detector
-    from rrtrain.detector import load as load
-
-_MODULES = {"Detections": "detector", "Detector": "detector", "load": "detector"}
-__all__ = list(_MODULES)
-__getattr__ = lazy_exports(__name__, _MODULES)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

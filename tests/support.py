@@ -11,7 +11,7 @@ from PIL import Image
 
 import rrdata
 from rrcli import data, train
-from rrdata.formats.visdrone import CLASSES
+from rrdata.sample import VISDRONE_CLASSES
 
 VECTORS = Path(__file__).parent / "data"
 GREY = 100
@@ -32,7 +32,7 @@ def painted(boxes, labels, size=(400, 300), colours=None, **more):
     image = np.full((size[1], size[0], 3), GREY, np.uint8)
     for (left, top, right, bottom), colour in zip(boxes, colours or [(250, 0, 0)] * len(boxes), strict=True):
         image[top:bottom, left:right] = colour
-    options = {"road": np.ones(image.shape[:2], bool), "classes": CLASSES} | more
+    options = {"road": np.ones(image.shape[:2], bool), "classes": VISDRONE_CLASSES} | more
     return rrdata.Sample(image, boxes, labels, **options)
 
 

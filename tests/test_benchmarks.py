@@ -3,7 +3,7 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks import ablation
-from rrtrain.scoring.matching import Counted, match_images
+from rrtrain.scoring.matching import ImageRows, match_images
 from tests.rrtrain.runs import SMALL
 
 BICYCLE = np.array([[0.0, 0, 9, 9, 1, 3]])
@@ -11,7 +11,7 @@ BICYCLE = np.array([[0.0, 0, 9, 9, 1, 3]])
 
 def finding(flags):
     """A run that finds the one bicycle of each flagged image."""
-    return [match_images([Counted(BICYCLE, BICYCLE[:flag])]) for flag in flags]
+    return [match_images([ImageRows(BICYCLE, BICYCLE[:flag])]) for flag in flags]
 
 
 def test_intervals_are_paired_and_widen_with_the_seeds():

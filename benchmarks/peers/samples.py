@@ -18,7 +18,7 @@ from torchvision.transforms import v2
 
 import rrdata
 from benchmarks.peers.timing import Job, each, median_ms, report
-from rrdata.canvas import IMAGENET_MEAN, IMAGENET_STD
+from rrdata.imaging.canvas import IMAGENET_MEAN, IMAGENET_STD
 from rrdata.transforms.geometry import PAPER_SCALES
 
 CROP = 512

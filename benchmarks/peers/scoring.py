@@ -12,10 +12,10 @@ import numpy as np
 
 import rrdata
 from benchmarks.peers.timing import each, median_ms, report
-from rrdata import boxes as geometry
+from rrdata import geometry
+from rrdata.geometry.softnms import soft_nms
 from rrtrain.scoring.protocols import score
 from rrtrain.scoring.results import read_results
-from rrtrain.softnms import soft_nms
 
 NMS_BOXES, MIN_SCORE = 9000, 0.01
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from rrdata.errors import InputError
+from rrdata import InputError
 
 PATH = click.Path(path_type=Path)
 
@@ -21,7 +21,7 @@ set_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
 
 
-class Explained(click.Command):
+class OneLineErrorCommand(click.Command):
     """Reports a user's mistake, or a file that cannot be used, in one line."""
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -38,7 +38,7 @@ class Explained(click.Command):
                 raise click.ClickException(f"{where}{error.strerror or error}") from error
 
 
-class Commands(Explained, click.Group):
+class Commands(OneLineErrorCommand, click.Group):
     pass
 
 

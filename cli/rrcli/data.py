@@ -77,7 +77,7 @@ def preview(
 ) -> None:
     """Show what training gets, as index.html and sheet.png. Without DATA, show the generated demo."""
     from rrdata import AnchorTargets, HeatmapTargets, open_dataset
-    from rrdata.preview.writer import PAGE, SHEET, write_preview
+    from rrdata.tools import PAGE, SHEET, write_preview
 
     config = _config(demo=data is None, **options)
     dataset = open_dataset(dataset_root(data), split, roadmaps=roadmaps)
@@ -117,9 +117,8 @@ def check(data: Path | None, split: str | None, as_json: bool, **options: Any) -
 )
 def roadmap(data: Path | None, out: Path, split: str | None, form: str) -> None:
     """Write estimated road maps, white on road. Maps that are there already are kept."""
-    from rrdata.formats.discovery import find_split
-    from rrdata.formats.layout import absolute
-    from rrdata.roads.prepare import write_roadmaps
+    from rrdata.formats import absolute, find_split
+    from rrdata.tools import write_roadmaps
 
     found = find_split(absolute(dataset_root(data)), split, "train")
     folder, written, kept = write_roadmaps(found.open(), out, f".{form}")
@@ -187,7 +186,7 @@ def demo(folder: Path, **options: int | None) -> None:
 @click.option("--clear", is_flag=True, help="Delete it; everything in it is made again when needed.")
 def show_cache(clear: bool) -> None:
     """Show where the cache is and what it holds. RRDATA_CACHE moves it."""
-    from rrdata import cache
+    from rrdata.utils import cache
 
     if clear:
         cache.clear()
@@ -206,8 +205,7 @@ def _config(
     **recipe: Any,
 ) -> "Config":
     """The default recipe, or a training config's as `rrtrain run` would resolve it, with the flags on top."""
-    from rrtrain.config import Config
-    from rrtrain.configure import read_overrides, resolve, updated
+    from rrtrain.config import Config, read_overrides, resolve, updated
 
     overrides = read_overrides(config, assignments)
     recipe["classes"] = [name.strip() for name in classes.split(",")] if classes else None

@@ -67,14 +67,14 @@ def run(
 
     DATA is a dataset's root or one split's folder. Left out, it is the generated demo.
     """
-    from rrtrain.configure import read_overrides
+    from rrtrain.config import read_overrides
 
     flags = {key: value for key, value in {"preset": preset, "train.steps": steps}.items() if value}
     overrides = read_overrides(config, assignments) | flags
 
-    from rrtrain.launch import is_leader
-    from rrtrain.scoring.scores import as_table
-    from rrtrain.training.start import start_run
+    from rrtrain.runtime import is_leader
+    from rrtrain.scoring import as_table
+    from rrtrain.training import start_run
 
     outcome = start_run(dataset_root(data), overrides, demo=data is None, **options)
     if not outcome.finished:
@@ -116,7 +116,7 @@ def evaluate_run(
 ) -> None:
     """Score RUN, a run folder or a checkpoint, on a split of DATA (by default, the demo)."""
     from rrdata import open_dataset
-    from rrtrain.configure import read_overrides
+    from rrtrain.config import read_overrides
 
     flags = {"test.scales": scales and f"[{scales}]", "test.flip": flip}
     settings = read_overrides(None, [*assignments, *(f"{k}={v}" for k, v in flags.items() if v is not None)])
@@ -124,8 +124,8 @@ def evaluate_run(
     if out is None and not dataset.labelled:
         out = Path("results", dataset.split.name)
 
-    from rrtrain.evaluation import evaluate
-    from rrtrain.launch import is_leader
+    from rrtrain.inference import evaluate
+    from rrtrain.runtime import is_leader
 
     report = evaluate(checkpoint, dataset, settings, out=out, **options)
     if out and is_leader():
@@ -157,8 +157,8 @@ def predict(
 ) -> None:
     """Detect objects in IMAGES, which are files or folders."""
     from rrtrain import load
-    from rrtrain.configure import read_overrides
-    from rrtrain.prediction import find_images, predict_files
+    from rrtrain.config import read_overrides
+    from rrtrain.inference import find_images, predict_files
 
     files = find_images(images, out)
     detector = load(checkpoint, settings=read_overrides(None, assignments))
@@ -179,8 +179,7 @@ def predict(
 def score(results: Path, data: Path | None, split: str | None, protocol: str | None, as_json: bool) -> None:
     """Score any detector's RESULTS: a folder of VisDrone or YOLO text files, or a COCO results file."""
     from rrdata import open_dataset
-    from rrtrain.scoring import protocols
-    from rrtrain.scoring.results import read_results
+    from rrtrain.scoring import protocols, read_results
 
     dataset = open_dataset(dataset_root(data), split, default_split="val")
     found = read_results(results, dataset)
@@ -194,6 +193,6 @@ def score(results: Path, data: Path | None, split: str | None, protocol: str | N
 
 
 def _print_report(report: dict[str, Any], as_json: bool) -> None:
-    from rrtrain.scoring.scores import as_table
+    from rrtrain.scoring import as_table
 
     click.echo(json.dumps(report, indent=1) if as_json else as_table(report))

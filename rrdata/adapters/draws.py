@@ -1,12 +1,13 @@
 """Random generators that differ between workers, ranks and epochs, and still follow the framework's seed."""
 
 import multiprocessing
-import os
 import sys
 import zlib
 from typing import Any
 
 import numpy as np
+
+from rrdata.utils import rank_and_world_size
 
 
 class Draws:
@@ -28,10 +29,7 @@ class Draws:
         return self.generator(int(torch.randint(2**62, (), device="cpu")))
 
     def _rank(self) -> int:
-        group = sys.modules.get("torch.distributed")
-        if group and group.is_available() and group.is_initialized():
-            return group.get_rank()
-        return int(os.environ.get("RANK", self._parent_rank))
+        return rank_and_world_size(self._parent_rank)[0]
 
 
 def _worker_key() -> int:

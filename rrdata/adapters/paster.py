@@ -8,17 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from rrdata import boxes as geometry
-from rrdata import validation
+from rrdata import geometry
 from rrdata.adapters.draws import Draws
-from rrdata.arrays import Boxes, Flags, Ints, Pixels, Size
-from rrdata.canvas import Canvas
-from rrdata.dataset import open_dataset
-from rrdata.errors import InputError, did_you_mean
-from rrdata.objects import Objects
-from rrdata.sample import Sample, given_or_estimated
-from rrdata.transforms.fillduck.classes import ClassKey, Names
-from rrdata.transforms.fillduck.transform import DENSITY, FillDuck
+from rrdata.datasets import open_dataset
+from rrdata.fillduck import DENSITY, ClassKey, FillDuck
+from rrdata.geometry import Boxes, Flags, Ints, Objects, Pixels, Size
+from rrdata.imaging import Canvas
+from rrdata.sample import Names, Sample, given_or_estimated
+from rrdata.sample import checks as validation
+from rrdata.utils import InputError, did_you_mean
 
 Donors = Sequence[Sample] | str | PathLike[str]
 

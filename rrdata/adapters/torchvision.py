@@ -11,13 +11,13 @@ from torchvision import tv_tensors
 from torchvision.transforms import v2
 from torchvision.transforms.v2.functional import convert_bounding_box_format
 
-from rrdata import boxes as geometry
+from rrdata import geometry
 from rrdata.adapters.draws import Draws
 from rrdata.adapters.paster import Added, Options, Paster, from_pil
-from rrdata.arrays import Pixels
-from rrdata.errors import InputError
+from rrdata.geometry import Pixels
 from rrdata.sample import Sample
-from rrdata.transforms.base import Step
+from rrdata.transforms import Step
+from rrdata.utils import InputError
 
 Target = dict[str, Any]
 FIRST_LABEL = 1  # torchvision's detectors keep 0 for the background

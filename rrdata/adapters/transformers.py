@@ -6,11 +6,11 @@ from typing import Any, TypeVar, Unpack
 import numpy as np
 from PIL import Image
 
-from rrdata import boxes as geometry
+from rrdata import geometry
 from rrdata.adapters.paster import Options, Paster, from_pil
-from rrdata.arrays import Boxes, Ints, Pixels
-from rrdata.errors import InputError
+from rrdata.geometry import Boxes, Ints, Pixels
 from rrdata.sample import Sample
+from rrdata.utils import InputError
 
 Picture = TypeVar("Picture", Image.Image, Pixels)
 

@@ -9,17 +9,14 @@ from typing import Any, Self, TypeVar, Unpack, overload
 import cv2
 import numpy as np
 
-from rrdata import boxes as geometry
+from rrdata import geometry
 from rrdata.adapters.paster import Added, FillDuckOptions, Paster, visible_parts
-from rrdata.canvas import Canvas
-from rrdata.errors import FileError, InputError
-from rrdata.objects import Objects
-from rrdata.photo import Photo
-from rrdata.roads.roadmap import RoadMap
-from rrdata.roads.sources import cached_estimate
+from rrdata.geometry import Objects, Warp
+from rrdata.imaging import Canvas, Photo
+from rrdata.roads import RoadMap, cached_estimate
 from rrdata.sample import Sample
-from rrdata.transforms.geometry import resize
-from rrdata.view import Warp
+from rrdata.transforms import resize
+from rrdata.utils import FileError, InputError
 
 YoloDataset = TypeVar("YoloDataset")
 

@@ -5,11 +5,10 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from rrdata import cache
 from rrdata.demo.scene import generate_scene
-from rrdata.files import atomic, require_unused
-from rrdata.formats.visdrone import format_annotations
-from rrdata.photo import encode
+from rrdata.formats import format_annotations
+from rrdata.imaging import encode
+from rrdata.utils import atomic, cache, require_unused
 
 TRAIN_IMAGES, VAL_IMAGES = 64, 16
 

@@ -9,7 +9,7 @@ from rrdata.demo.camera import Camera, Floats
 
 Colour = tuple[float, float, float]
 Point = tuple[float, float, float]
-Span = tuple[float, float]
+Extent = tuple[float, float]
 
 FRONT, LEFT, BACK, RIGHT, TOP = range(5)
 _SIDES = np.array([[1, 2, 6, 5], [2, 3, 7, 6], [3, 0, 4, 7], [0, 1, 5, 4], [4, 5, 6, 7]])
@@ -40,7 +40,7 @@ class Builder:
     def next_layer(self) -> None:
         self._layer += 1
 
-    def block(self, x: Span, y: Span, z: Span, colour: Colour, taper: Point = (0, 0, 0)) -> None:
+    def block(self, x: Extent, y: Extent, z: Extent, colour: Colour, taper: Point = (0, 0, 0)) -> None:
         """A box whose top is drawn in by `taper` at the back, the front and the sides."""
         levels = (*x, *y, z[0]), (x[0] + taper[0], x[1] - taper[1], y[0] + taper[2], y[1] - taper[2], z[1])
         rings = [[(x0, y0, h), (x1, y0, h), (x1, y1, h), (x0, y1, h)] for x0, x1, y0, y1, h in levels]
@@ -51,7 +51,7 @@ class Builder:
         for corners, normal in zip(sides, self._normals, strict=True):
             self._faces.append((corners, normal, colour, 0, self._layer, self._centre))
 
-    def panels(self, sides: tuple[int, ...], across: Span, up: Span, colour: Colour, count: int = 1) -> None:
+    def panels(self, sides: tuple[int, ...], across: Extent, up: Extent, colour: Colour, count: int = 1) -> None:
         """Paints on the last block: `across` and `up` are shares of each of `count` equal bays of a side."""
         u = ((np.arange(count)[:, None] + np.array(across)[[0, 1, 1, 0]]) / count)[..., None]
         v = np.array(up)[[0, 0, 1, 1], None]

@@ -60,7 +60,7 @@ def light_ground(ground: Bytes, solids: Iterable[Solid], camera: Camera, light: 
     return np.asarray(cv2.multiply(ground, lit, scale=1 / 128), np.uint8)
 
 
-class Canvas:
+class ScenePainter:
     """An oversampled picture whose fourth channel holds marks, so that one stroke records both."""
 
     def __init__(self, ground: Bytes, camera: Camera, light: Light) -> None:

@@ -9,7 +9,7 @@ from rrdata.demo import models
 from rrdata.demo.camera import HEIGHT, WIDTH, Camera
 from rrdata.demo.ground import paint_ground
 from rrdata.demo.mesh import Solid
-from rrdata.demo.render import FOLIAGE, UNLABELLED, Canvas, Light, light_ground
+from rrdata.demo.render import FOLIAGE, UNLABELLED, Light, ScenePainter, light_ground
 from rrdata.demo.scenery import place_buildings, place_trees
 from rrdata.demo.town import Town
 from rrdata.demo.traffic import Actor, Traffic, bounds, silhouettes
@@ -37,27 +37,27 @@ def generate_scene(rng: np.random.Generator) -> Scene:
     marked += [(actor.solid, mark) for mark, actor in enumerate(traffic.actors, 1)]
     ground, paved = paint_ground(town, camera, rng)
     ground = light_ground(ground, buildings + [solid for solid, _ in marked], camera, light)
-    canvas = Canvas(ground, camera, light)
+    painter = ScenePainter(ground, camera, light)
 
     def nearness(solid: Solid) -> float:
         return -float(np.linalg.norm(solid.origin - camera.position))
 
     # Buildings are too wide to sort among small things, so they go first and nothing is placed behind them.
     for building in sorted(buildings, key=nearness):
-        canvas.paint(building, UNLABELLED)
+        painter.paint(building, UNLABELLED)
     whole = {}
     for solid, mark in sorted(
         marked, key=lambda pair: nearness(pair[0])
     ):  # stable: a rider follows the vehicle
-        canvas.paint(solid, mark)
+        painter.paint(solid, mark)
         if mark < UNLABELLED:
-            whole[mark] = canvas.marked(solid.box, mark)
+            whole[mark] = painter.marked(solid.box, mark)
 
     rows = [_ignored_row(cluster) for cluster in traffic.clusters]
     for mark, actor in enumerate(traffic.actors, 1):
         area, box = whole[mark]
-        rows.append(_object_row(actor, box, hidden=1 - canvas.marked(actor.solid.box, mark)[0] / area))
-    image, bare = canvas.finish()
+        rows.append(_object_row(actor, box, hidden=1 - painter.marked(actor.solid.box, mark)[0] / area))
+    image, bare = painter.finish()
     return Scene(image, np.array(rows, np.int64), (paved & bare).astype(bool))
 
 

@@ -8,19 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rrdata.dataset import AnyPath, Dataset, with_roadmaps
-from rrdata.errors import InputError
+from rrdata.datasets import AnyPath, Dataset, survey, with_roadmaps
 from rrdata.export.variants import Variants
 from rrdata.export.writers import WRITERS, Writer, Written
-from rrdata.files import require_unused, staged
-from rrdata.formats import layout
-from rrdata.formats.discovery import chosen_splits
-from rrdata.formats.split import Annotations
-from rrdata.photo import Photo, encode
-from rrdata.progress import in_parallel
-from rrdata.survey import survey
-from rrdata.transforms.base import Step
-from rrdata.transforms.fillduck.transform import FillDuck
+from rrdata.fillduck import FillDuck
+from rrdata.formats import Annotations, chosen_splits, layout
+from rrdata.imaging import Photo, encode
+from rrdata.transforms import Step
+from rrdata.utils import InputError, in_parallel, require_unused, staged
 
 MANIFEST, _MANIFEST_VERSION = "manifest.json", 1
 _QUALITY = 95

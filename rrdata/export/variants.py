@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rrdata import boxes as geometry
-from rrdata.canvas import Fill
+from rrdata import geometry
+from rrdata.fillduck import Pastes
+from rrdata.geometry import tiles
+from rrdata.imaging import Fill
 from rrdata.sample import Sample
-from rrdata.tiling import tiles
-from rrdata.transforms.base import Step
-from rrdata.transforms.fillduck.blending import Pastes
-from rrdata.transforms.geometry import crop, survives_crop
+from rrdata.transforms import Step, crop, survives_crop
 
 _OVERLAP = 0.2  # of a tile's side
 

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import yaml
 
-from rrdata import boxes as geometry
-from rrdata.arrays import Size
-from rrdata.dataset import Dataset
-from rrdata.errors import InputError
-from rrdata.formats import coco, visdrone, yolo
-from rrdata.formats.split import Annotations
+from rrdata import geometry
+from rrdata.datasets import Dataset
+from rrdata.formats import Annotations, coco, visdrone, yolo
+from rrdata.geometry import Size
+from rrdata.sample import VISDRONE_CLASSES
+from rrdata.utils import InputError
 
 
 class Written(NamedTuple):
@@ -49,10 +49,10 @@ class Writer(ABC):
 class VisDroneWriter(Writer):
     def __init__(self, classes: Sequence[str]) -> None:
         super().__init__(classes)
-        foreign = [name for name in classes if name not in visdrone.CLASSES]
+        foreign = [name for name in classes if name not in VISDRONE_CLASSES]
         if foreign:
             raise InputError(f"VisDrone's format has no class {foreign[0]!r}; export as yolo or coco")
-        self._labels = np.array([visdrone.CLASSES.index(name) for name in classes])
+        self._labels = np.array([VISDRONE_CLASSES.index(name) for name in classes])
 
     def label_files(self, split: str, images: list[Written], source: Dataset) -> dict[Path, str]:
         def text(found: Annotations) -> str:

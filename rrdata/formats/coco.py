@@ -8,11 +8,10 @@ import numpy as np
 from pydantic import Field, FiniteFloat
 from typing_extensions import TypedDict
 
-from rrdata import boxes as geometry
-from rrdata.arrays import Boxes, Floats, Size
-from rrdata.errors import FileError
+from rrdata import geometry
 from rrdata.formats.split import IGNORED, Annotations, Labels, checked_classes, sort_rows
-from rrdata.objects import Objects
+from rrdata.geometry import Boxes, Floats, Objects, Size
+from rrdata.utils import FileError
 
 _Length = Annotated[FiniteFloat, Field(ge=0)]
 Bbox = tuple[FiniteFloat, FiniteFloat, _Length, _Length]

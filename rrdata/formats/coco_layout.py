@@ -9,16 +9,16 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from rrdata.errors import FileError
 from rrdata.formats import layout
 from rrdata.formats.coco import CocoFile, CocoLabels
 from rrdata.formats.json_file import read_json
-from rrdata.formats.split import Found, Split
+from rrdata.formats.split import Split, SplitLocation
+from rrdata.utils import FileError
 
 _NOT_DETECTION = ("captions", "person_keypoints", "panoptic", "stuff")
 
 
-def find_splits(root: Path) -> list[Found]:
+def find_splits(root: Path) -> list[SplitLocation]:
     """The COCO files in or near a folder, or beside it if it is one split's images."""
     folders = [
         each
@@ -38,12 +38,12 @@ def find_splits(root: Path) -> list[Found]:
     ]
 
 
-def as_split(path: Path) -> Found:
+def as_split(path: Path) -> SplitLocation:
     home = path.parent.parent if path.parent.name.lower() == "annotations" else path.parent
     name = layout.split_name(path.stem)
     if name not in layout.SPLITS:
         name = layout.split_name(home.name)
-    return Found(name, path, partial(_open, name, path, home))
+    return SplitLocation(name, path, partial(_open, name, path, home))
 
 
 def _coco_files(folder: Path) -> list[Path]:

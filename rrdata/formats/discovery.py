@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from rrdata.errors import InputError
 from rrdata.formats import layout, visdrone
-from rrdata.formats.split import Found
-from rrdata.photo import IMAGE_SUFFIXES
+from rrdata.formats.split import SplitLocation
+from rrdata.imaging import IMAGE_SUFFIXES
+from rrdata.utils import InputError
 
 
-def find_splits(root: Path) -> dict[str, Found]:
+def find_splits(root: Path) -> dict[str, SplitLocation]:
     """The splits of a dataset's root, of one split's folder, or of a data.yaml or COCO file."""
-    splits: dict[str, Found] = {}
+    splits: dict[str, SplitLocation] = {}
     for split in _search(root):
         if splits.setdefault(split.name, split) is not split:
             raise InputError(
@@ -25,7 +25,7 @@ def find_splits(root: Path) -> dict[str, Found]:
     return splits
 
 
-def find_split(root: Path, name: str | None, default: str) -> Found:
+def find_split(root: Path, name: str | None, default: str) -> SplitLocation:
     """The named split. With no name, the only one, or else `default`."""
     splits = find_splits(root)
     if len(splits) == 1:
@@ -40,12 +40,12 @@ def find_split(root: Path, name: str | None, default: str) -> Found:
     raise InputError(f"{root} has no {wanted} split; it has {', '.join(splits)}")
 
 
-def chosen_splits(root: Path, name: str | None) -> list[Found]:
+def chosen_splits(root: Path, name: str | None) -> list[SplitLocation]:
     """The named split, or else all."""
     return [find_split(root, name, name)] if name else list(find_splits(root).values())
 
 
-def _search(root: Path) -> list[Found]:
+def _search(root: Path) -> list[SplitLocation]:
     if not root.exists():
         raise InputError(f"{root} does not exist")
     annotated, bare = visdrone.find_splits(root) if root.is_dir() else ([], [])
@@ -54,7 +54,7 @@ def _search(root: Path) -> list[Found]:
         unannotated = set(layout.SPLITS) - {split.name for split in annotated}
         return annotated + [split for split in bare if split.name in unannotated]
 
-    from rrdata.formats import coco_layout, yolo_layout, yolo_yaml  # their parsers are slow to import
+    from rrdata.formats import coco_layout, yolo_layout, yolo_yaml
 
     if root.is_file():
         if root.suffix.lower() not in (".json", ".yaml", ".yml"):

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from rrdata.errors import FileError
+from rrdata.utils import FileError
 
 T = TypeVar("T")
 MAX_MEGABYTES = 2000

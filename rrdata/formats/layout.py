@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from rrdata.errors import FileError
+from rrdata.utils import FileError
 
 SPLITS = ("train", "val", "test", "test-dev", "test-challenge")
 _SPLIT_WORD = re.compile(

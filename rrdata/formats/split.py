@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rrdata import boxes as geometry
-from rrdata.arrays import Boxes, Flags, Floats, Ints, Size
-from rrdata.errors import FileError
-from rrdata.objects import Objects
+from rrdata import geometry
+from rrdata.geometry import Boxes, Flags, Floats, Ints, Objects, Size
+from rrdata.utils import FileError
 
 MAX_ROWS, MAX_REGIONS, MAX_CLASSES = 20_000, 500, 2000  # the first two are for one image
 EMPTY_ROW = "dropped: the box has no area inside the image"
@@ -52,7 +51,7 @@ class Split(NamedTuple):
     orphans: Sequence[Path] = ()  # label files of no image
 
 
-class Found(NamedTuple):
+class SplitLocation(NamedTuple):
     """A split that has been seen but not yet read."""
 
     name: str

@@ -11,8 +11,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from pydantic_core import from_json
 
-from rrdata.arrays import Flags, Floats
-from rrdata.errors import FileError
+from rrdata.geometry import Flags, Floats
+from rrdata.utils import FileError
 
 MAX_MEGABYTES = 64
 _NUMBERS_IN_A_ROW = 4  # a leading line with fewer is a title or a header

@@ -6,26 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from rrdata import boxes as geometry
-from rrdata.arrays import Boxes, Floats, Ints, Size
-from rrdata.errors import FileError
+from rrdata import geometry
 from rrdata.formats import layout
-from rrdata.formats.split import IGNORED, OTHER, Annotations, Found, Labels, Split, sort_rows
+from rrdata.formats.split import IGNORED, OTHER, Annotations, Labels, Split, SplitLocation, sort_rows
 from rrdata.formats.table import Table, check_header, read_table
-from rrdata.photo import IMAGE_SUFFIXES
+from rrdata.geometry import Boxes, Floats, Ints, Size
+from rrdata.imaging import IMAGE_SUFFIXES
+from rrdata.sample import VISDRONE_CLASSES
+from rrdata.utils import FileError
 
-CLASSES = (
-    "pedestrian",
-    "people",
-    "bicycle",
-    "car",
-    "van",
-    "truck",
-    "tricycle",
-    "awning-tricycle",
-    "bus",
-    "motor",
-)
 IGNORED_REGION, OTHERS = 0, 11  # the categories around the ten classes
 SCORE, CATEGORY, TRUNCATION, OCCLUSION = 4, 5, 6, 7  # the columns after left, top, width, height
 
@@ -46,7 +35,7 @@ _HEADER_POSITIONS = {
 
 class VisDroneLabels(Labels):
     format = "visdrone"
-    classes = CLASSES
+    classes = VISDRONE_CLASSES
 
     def __init__(self, folder: Path, files: dict[str, str]) -> None:
         self._folder, self._files, self.present = folder, files, bool(files)
@@ -65,7 +54,9 @@ class VisDroneLabels(Labels):
         """Eight columns of every row as written, which is what the official score needs."""
         for fault in self.missing([name]):
             raise fault
-        table = checked_rows(read_table(self._folder / self._files[name]) if self.present else Table.empty())
+        table = checked_visdrone_rows(
+            read_table(self._folder / self._files[name]) if self.present else Table.empty()
+        )
         scores = table.values[:, SCORE]
         table.require(
             (scores == 0) | (scores == 1),
@@ -79,7 +70,7 @@ class VisDroneLabels(Labels):
         return [FileError(self._folder / f"{name}.txt", None, cause) for name in absent]
 
 
-def find_splits(root: Path) -> tuple[list[Found], list[Found]]:
+def find_splits(root: Path) -> tuple[list[SplitLocation], list[SplitLocation]]:
     """The splits that have annotation files, and the folders of images that have no labels of any kind."""
     homes = [folder for folder in layout.folders_near(root) if layout.find_folder(folder, "images")]
     if root in homes and layout.find_folder(root, "annotations"):
@@ -94,14 +85,14 @@ def find_splits(root: Path) -> tuple[list[Found], list[Found]]:
         for name, images in layout.split_folders(home, top):
             folder = annotations / images.relative_to(top) if annotations else None
             if folder and _holds_annotations(folder, images):
-                annotated.append(Found(name, images, partial(_open, name, home, images, folder)))
+                annotated.append(SplitLocation(name, images, partial(_open, name, home, images, folder)))
             elif not layout.find_folder(home, "labels"):
                 bare.append(unlabelled(name, home, images))
     return annotated, bare
 
 
-def unlabelled(name: str, home: Path, images: Path) -> Found:
-    return Found(name, images, partial(_open, name, home, images, None))
+def unlabelled(name: str, home: Path, images: Path) -> SplitLocation:
+    return SplitLocation(name, images, partial(_open, name, home, images, None))
 
 
 def _holds_annotations(folder: Path, images: Path) -> bool:
@@ -163,7 +154,7 @@ def format_annotations(rows: Floats | Ints) -> str:
     return "".join(",".join(f"{round(value, 2):.10g}" for value in row) + "\n" for row in rows.tolist())
 
 
-def checked_rows(table: Table) -> Table:
+def checked_visdrone_rows(table: Table) -> Table:
     """Annotation or result rows, widened to eight columns."""
     check_header(table, _HEADER_POSITIONS, _COLUMNS)
     count, columns = table.values.shape

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from rrdata import boxes as geometry
-from rrdata.arrays import Floats, Size
+from rrdata import geometry
 from rrdata.formats.split import Annotations, Labels, sort_rows
 from rrdata.formats.table import Table, check_header, read_table
-from rrdata.objects import Objects
+from rrdata.geometry import Floats, Objects, Size
 
 NORMALISED = 1.5  # the numbers can pass 0 and 1 a little where a box leaves the image
 _COLUMNS = "class, centre x, centre y, width, height"
@@ -36,11 +35,11 @@ class YoloLabels(Labels):
         table = read_table(Path(self._files[name]), ragged=True) if name in self._files else Table.empty()
         if self._keypoints:
             table = table._replace(values=table.values[:, :5])
-        boxes = pixel_boxes(table, len(self.classes), size)
+        boxes = yolo_pixel_boxes(table, len(self.classes), size)
         return sort_rows(boxes, table.values[:, :1].ravel().astype(np.int64), size, table.path, table.fault)
 
 
-def pixel_boxes(table: Table, classes: int, size: Size) -> Floats:
+def yolo_pixel_boxes(table: Table, classes: int, size: Size) -> Floats:
     """(N, 4) xyxy of checked rows. A sixth column, such as a confidence, is passed over."""
     values = table.values
     if not len(values):

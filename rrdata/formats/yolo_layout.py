@@ -6,18 +6,19 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from rrdata.errors import FileError
-from rrdata.formats import layout, visdrone
-from rrdata.formats.split import MAX_CLASSES, Found, Split, checked_classes
+from rrdata.formats import layout
+from rrdata.formats.split import MAX_CLASSES, Split, SplitLocation, checked_classes
 from rrdata.formats.table import read_table, read_text
 from rrdata.formats.yolo import YoloLabels
 from rrdata.formats.yolo_yaml import find_yaml, locate, read_yaml
-from rrdata.photo import IMAGE_SUFFIXES
+from rrdata.imaging import IMAGE_SUFFIXES
+from rrdata.sample import VISDRONE_CLASSES
+from rrdata.utils import FileError
 
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names")
 
 
-def splits_in_yaml(path: Path) -> list[Found]:
+def splits_in_yaml(path: Path) -> list[SplitLocation]:
     classes, keypoints, home, listed, places = read_yaml(path)
 
     def opened(name: str, entries: list[str]) -> Split:
@@ -34,13 +35,13 @@ def splits_in_yaml(path: Path) -> list[Found]:
         ):  # often left in a template
             warnings.warn(f"{path}: there is no test split at {entries[0]}", stacklevel=1)
         else:
-            found.append(Found(name, path, partial(opened, name, entries)))
+            found.append(SplitLocation(name, path, partial(opened, name, entries)))
     if not found:
         raise FileError(path, None, "names no split; expected a line such as `train: images/train`")
     return found
 
 
-def splits_in_folders(root: Path) -> list[Found]:
+def splits_in_folders(root: Path) -> list[SplitLocation]:
     """SPLIT/images with SPLIT/labels, or images/SPLIT with labels/SPLIT, where no YAML file lists them."""
     if root.parent.name.lower() == "images" and layout.find_folder(root.parent.parent, "labels"):
         return _undescribed([(layout.split_name(root.name), root.parent.parent, root)])
@@ -52,7 +53,7 @@ def splits_in_folders(root: Path) -> list[Found]:
     return _undescribed(places)
 
 
-def splits_beside_images(folders: list[Path]) -> list[Found]:
+def splits_beside_images(folders: list[Path]) -> list[SplitLocation]:
     """Folders in which each label file lies beside its image, as LabelImg and Darknet keep them."""
     if not any(
         layout.list_files(each, {".txt"}).keys() & layout.list_files(each, IMAGE_SUFFIXES) for each in folders
@@ -61,10 +62,11 @@ def splits_beside_images(folders: list[Path]) -> list[Found]:
     return _undescribed([(layout.split_name(folder.name), folder, folder) for folder in folders])
 
 
-def _undescribed(places: list[tuple[str, Path, Path]]) -> list[Found]:
+def _undescribed(places: list[tuple[str, Path, Path]]) -> list[SplitLocation]:
     every = [images for _, _, images in places]
     return [
-        Found(name, images, partial(_open_folder, name, home, images, every)) for name, home, images in places
+        SplitLocation(name, images, partial(_open_folder, name, home, images, every))
+        for name, home, images in places
     ]
 
 
@@ -91,8 +93,8 @@ def _classes_without_yaml(home: Path, images: Path, every: list[Path]) -> tuple[
                 highest, int(read_table(folder / files[name], ragged=True).values[:, :1].max(initial=0))
             )
     dataset = home.parent if home.name.lower() in (*layout.SPLITS, "valid") else home
-    if highest < len(visdrone.CLASSES) and "visdrone" in dataset.name.lower():
-        return visdrone.CLASSES  # Ultralytics' download, whose description stays inside their package
+    if highest < len(VISDRONE_CLASSES) and "visdrone" in dataset.name.lower():
+        return VISDRONE_CLASSES  # Ultralytics' download, whose description stays inside their package
     return checked_classes(range(min(highest, MAX_CLASSES) + 1), _label_folder(images))
 
 

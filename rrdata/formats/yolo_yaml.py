@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from rrdata.errors import FileError
 from rrdata.formats import layout
 from rrdata.formats.split import MAX_CLASSES, checked_classes
 from rrdata.formats.table import read_text
+from rrdata.utils import FileError
 
 _USUAL_FILES = ("data.yaml", "dataset.yaml", "data.yml")
 

@@ -9,12 +9,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from rrdata import boxes as geometry
-from rrdata.arrays import Boxes, Flags, Floats, Ints, Pixels, Size
-from rrdata.objects import Objects
+from rrdata import geometry
+from rrdata.geometry import Boxes, Flags, Floats, Ints, Objects, Pixels, Size, Warp
 from rrdata.roads import grid
 from rrdata.roads.runs import Runs
-from rrdata.view import Warp
 
 VERSION = 2  # part of the cache key: raise it with any change to the result
 _LONG_SIDE = 320  # in cells, the unit of every length here

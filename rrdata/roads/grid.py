@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from rrdata.arrays import Boxes, Flags, Floats
+from rrdata.geometry import Boxes, Flags, Floats
 
 _SWEEPS = 3  # each lets a path turn a few more corners
 

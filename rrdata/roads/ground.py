@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rrdata.arrays import Colour, Pixels
+from rrdata.geometry import Colour, Pixels
 from rrdata.roads.runs import Runs
 
 

@@ -5,10 +5,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rrdata.arrays import Boxes, Colour, Flags, Floats, Size
+from rrdata.geometry import Boxes, Colour, Flags, Floats, Size, View, Warp, intersect, nearest_pixels
 from rrdata.roads.ground import Ground
 from rrdata.roads.runs import Runs
-from rrdata.view import View, Warp, intersect, nearest_pixels
 
 
 class Spots(NamedTuple):

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rrdata.arrays import Flags, Ints, Size
+from rrdata.geometry import Flags, Ints, Size
 
 
 class Runs(NamedTuple):

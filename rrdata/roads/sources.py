@@ -7,14 +7,12 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rrdata import cache
-from rrdata.arrays import Boxes, Pixels, Size
-from rrdata.errors import InputError
-from rrdata.objects import Objects
-from rrdata.photo import Photo, decode, read_size
+from rrdata.geometry import Boxes, Objects, Pixels, Size
+from rrdata.imaging import Photo, decode, read_size
 from rrdata.roads import estimate
 from rrdata.roads.ground import Ground
 from rrdata.roads.runs import Runs
+from rrdata.utils import InputError, cache
 
 _ENTRY_VERSION = "1"  # of Ground.to_bytes and of the reading of users' maps
 _ASPECT_TOLERANCE = 0.02

@@ -1,6 +1,8 @@
 """What a detector is trained to output for a sample."""
 
-from rrdata.targets.anchors import AnchorTargets
+from rrdata.targets.anchors import AnchorMatches, AnchorTargets
 from rrdata.targets.heatmap import HeatmapTargets
 
 Targets = HeatmapTargets | AnchorTargets
+
+__all__ = ["AnchorMatches", "AnchorTargets", "HeatmapTargets", "Targets"]

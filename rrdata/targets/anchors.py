@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rrdata import boxes as geometry
-from rrdata.arrays import Boxes, Flags, Floats, Ints, Size
-from rrdata.errors import InputError
+from rrdata import geometry
+from rrdata.geometry import Boxes, Flags, Floats, Ints, Size
 from rrdata.sample import Sample
+from rrdata.utils import InputError
 
 YOLOV5_ANCHORS = (
     ((10, 13), (16, 30), (33, 23)),

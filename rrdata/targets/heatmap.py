@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rrdata import boxes as geometry
-from rrdata.arrays import Floats, Ints, Size
-from rrdata.errors import InputError
-from rrdata.formats import visdrone
-from rrdata.sample import Sample
+from rrdata import geometry
+from rrdata.geometry import Floats, Ints, Size
+from rrdata.sample import VISDRONE_CLASSES, Sample
+from rrdata.utils import InputError
 
 _MIN_OVERLAP = 0.7
 
@@ -40,7 +39,7 @@ class HeatmapTargets:
 
     def shape(self, sample: Sample, size: Size) -> tuple[int, int, int]:
         """The heatmap's shape for the sample when it is padded to `size`."""
-        classes = self.num_classes or len(sample.classes or visdrone.CLASSES)
+        classes = self.num_classes or len(sample.classes or VISDRONE_CLASSES)
         return classes, -(-size[1] // self.stride), -(-size[0] // self.stride)
 
     def draw(self, sample: Sample, heatmap: Floats) -> Heatmap:

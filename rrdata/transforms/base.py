@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rrdata.errors import InputError
 from rrdata.sample import Sample
+from rrdata.utils import InputError
 
 Step = Callable[[Sample, np.random.Generator], Sample]
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from rrdata.errors import InputError
 from rrdata.sample import Sample
 from rrdata.transforms.base import Step, Transform
 from rrdata.transforms.normalize import Normalize
+from rrdata.utils import InputError
 
 
 class Compose(Transform):

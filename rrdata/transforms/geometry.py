@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rrdata import boxes as geometry
-from rrdata.arrays import Boxes, Flags, Size
-from rrdata.errors import InputError
+from rrdata import geometry
+from rrdata.geometry import Boxes, Flags, Size, Warp
 from rrdata.sample import Sample
 from rrdata.transforms.base import Transform
-from rrdata.view import Warp
+from rrdata.utils import InputError
 
 PAPER_SCALES = (1.0, 1.15, 1.25, 1.35, 1.5)
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rrdata import boxes as geometry
-from rrdata.canvas import Fill
+from rrdata import geometry
+from rrdata.imaging import Fill
 from rrdata.sample import Sample
 from rrdata.transforms.base import Transform
 

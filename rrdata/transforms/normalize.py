@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rrdata.canvas import IMAGENET_MEAN, IMAGENET_STD
-from rrdata.errors import InputError
+from rrdata.imaging import IMAGENET_MEAN, IMAGENET_STD
+from rrdata.utils import InputError
 
 if TYPE_CHECKING:
     from torch import Tensor

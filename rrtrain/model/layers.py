@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 from torch import Tensor, nn
 
-from rrdata.transforms.normalize import Normalize
+from rrdata.transforms import Normalize
 
 STRIDE = 4
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torchvision.ops import nms
 
+from rrdata.geometry import soft_nms
 from rrtrain.config import ProposalSettings
-from rrtrain.softnms import soft_nms
 
 _SOFT_FLOOR = 0.001
 

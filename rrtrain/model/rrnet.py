@@ -32,7 +32,7 @@ class Outputs(NamedTuple):
     deltas: Tensor  # (B, K, 4)
 
 
-class Found(NamedTuple):
+class TileDetections(NamedTuple):
     """Detections in one image; boxes are xyxy pixels."""
 
     stage1_boxes: Tensor
@@ -81,7 +81,9 @@ class RRNet(nn.Module):
             self.refine(last.features, proposals.boxes),
         )
 
-    def detect(self, image: Tensor, window: tuple[slice, slice], peaks_only: bool, min_score: float) -> Found:
+    def detect(
+        self, image: Tensor, window: tuple[slice, slice], peaks_only: bool, min_score: float
+    ) -> TileDetections:
         """Detections in a (1, 3, H, W) uint8 image, centred in the window of rows and columns of cells."""
         (maps,) = self.dense(self.dense.backbone.normalize(image), last_only=True)
         allowed = torch.zeros_like(maps.logits, dtype=torch.bool)
@@ -94,7 +96,7 @@ class RRNet(nn.Module):
         keep = proposals.valid & (proposals.scores >= min_score)
         cells = proposals.boxes[keep]
         refined = deltas.decode(cells * STRIDE, self.refine(maps.features, cells[None])[0])
-        return Found(cells * STRIDE, refined, proposals.scores[keep], proposals.labels[keep])
+        return TileDetections(cells * STRIDE, refined, proposals.scores[keep], proposals.labels[keep])
 
     @torch.no_grad()
     def propose(self, maps: StackMaps, logits: Tensor, count: int) -> Proposals:
@@ -113,7 +115,7 @@ class RRNet(nn.Module):
 def _backbone(settings: ModelSettings) -> Backbone:
     if settings.backbone == HOURGLASS:
         return Hourglass(settings.stacks)
-    from rrtrain.model.timm_backbone import TimmBackbone  # importing timm takes a second
+    from rrtrain.model.timm_backbone import TimmBackbone
 
     return TimmBackbone(settings)
 

@@ -8,8 +8,8 @@ from timm.models import is_model_in_modules
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rrdata.errors import InputError, did_you_mean
-from rrdata.transforms.normalize import Normalize
+from rrdata.transforms import Normalize
+from rrdata.utils import InputError, did_you_mean
 from rrtrain.config import ModelSettings
 from rrtrain.model.layers import STRIDE, Backbone, conv_bn
 

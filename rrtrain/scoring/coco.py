@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 from hotcoco import COCO, COCOeval
 
-from rrdata import boxes as geometry
-from rrdata.arrays import Floats
-from rrdata.dataset import Dataset
-from rrdata.errors import InputError
-from rrdata.formats.coco import crowds_of
-from rrdata.photo import read_size
+from rrdata import geometry
+from rrdata.datasets import Dataset
+from rrdata.formats import crowds_of
+from rrdata.geometry import Floats
+from rrdata.imaging import read_size
+from rrdata.utils import InputError
 from rrtrain.scoring.scores import CAPS, NO_OBJECTS, Scores, as_figures
 
 

@@ -11,12 +11,11 @@ import numpy as np
 from pydantic import FiniteFloat, TypeAdapter
 from typing_extensions import TypedDict
 
-from rrdata.arrays import Floats
-from rrdata.dataset import Dataset
-from rrdata.errors import FileError
-from rrdata.formats.coco import Bbox, CocoLabels
-from rrdata.formats.json_file import read_json
-from rrdata.photo import IMAGE_SUFFIXES
+from rrdata.datasets import Dataset
+from rrdata.formats import Bbox, CocoLabels, read_json
+from rrdata.geometry import Floats
+from rrdata.imaging import IMAGE_SUFFIXES
+from rrdata.utils import FileError
 
 COCO_FILE = "results.json"
 

@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rrdata import boxes as geometry
-from rrdata.arrays import Boxes, Flags, Floats, Ints, Size, ragged_ranges
-from rrdata.formats.visdrone import CATEGORY, IGNORED_REGION, OTHERS, SCORE
+from rrdata import geometry
+from rrdata.formats import CATEGORY, IGNORED_REGION, OTHERS, SCORE
+from rrdata.geometry import Boxes, Flags, Floats, Ints, Size, ragged_ranges
 
 THRESHOLDS = np.arange(50, 100, 5) / 100  # a float arange lands just above some of these
 MAX_DETECTIONS = 500
@@ -15,7 +15,7 @@ _CATEGORIES = OTHERS + 1
 _FAR, _SLACK = 1e6, 0.01  # in pixels: beyond any image, and far above the rounding of a sort key
 
 
-class Counted(NamedTuple):
+class ImageRows(NamedTuple):
     """The rows of one image that count, in their first six columns; results most confident first."""
 
     objects: Floats
@@ -44,7 +44,7 @@ class Matches(NamedTuple):
     objects: Ints  # (images, categories) counts
 
 
-def match_images(images: Sequence[Counted]) -> Matches:
+def match_images(images: Sequence[ImageRows]) -> Matches:
     """Many at once, since one image has too few rows to outweigh NumPy's cost for each call."""
     objects, object_groups, _ = _joined([image.objects for image in images])
     results, groups, ranks = _joined([image.results for image in images])

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from rrdata.arrays import Flags, Floats
-from rrdata.errors import InputError
-from rrdata.formats.visdrone import CLASSES
+from rrdata.geometry import Flags, Floats
+from rrdata.sample import VISDRONE_CLASSES
+from rrdata.utils import InputError
 from rrtrain.scoring.matching import THRESHOLDS, Matches
 from rrtrain.scoring.scores import CAPS, NO_OBJECTS, Scores, as_figures
 
@@ -16,7 +16,7 @@ _AT_75 = THRESHOLDS.tolist().index(0.75)
 def summarise(parts: Iterable[Matches]) -> Scores:
     """Combine the matches of a split's images, given in the order of their names."""
     confidences, categories, ranks, true, excused, objects = map(np.concatenate, zip(*parts, strict=True))
-    objects = objects[:, 1 : len(CLASSES) + 1]
+    objects = objects[:, 1 : len(VISDRONE_CLASSES) + 1]
     if not objects.any():
         raise InputError(NO_OBJECTS)
 
@@ -34,8 +34,8 @@ def summarise(parts: Iterable[Matches]) -> Scores:
     return Scores(
         "visdrone",
         as_figures(np.average(table, axis=0, weights=weights)),
-        {CLASSES[label]: as_figures(row) for label, row in zip(present, table, strict=True)},
-        {CLASSES[label]: int(objects[:, label].sum()) for label in present},
+        {VISDRONE_CLASSES[label]: as_figures(row) for label, row in zip(present, table, strict=True)},
+        {VISDRONE_CLASSES[label]: int(objects[:, label].sum()) for label in present},
     )
 
 

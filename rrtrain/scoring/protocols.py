@@ -5,12 +5,12 @@ from functools import partial
 from itertools import islice
 from typing import cast
 
-from rrdata.arrays import Floats
-from rrdata.dataset import Dataset
-from rrdata.errors import InputError
-from rrdata.formats.visdrone import VisDroneLabels
-from rrdata.photo import read_size
-from rrtrain.scoring.matching import Counted, match_images
+from rrdata.datasets import Dataset
+from rrdata.formats import VisDroneLabels
+from rrdata.geometry import Floats
+from rrdata.imaging import read_size
+from rrdata.utils import InputError
+from rrtrain.scoring.matching import ImageRows, match_images
 from rrtrain.scoring.official import summarise
 from rrtrain.scoring.scores import Scores
 
@@ -35,9 +35,9 @@ def score(results: Iterable[Floats], data: Dataset, protocol: str | None = None)
     return score_coco(results, data)
 
 
-def counted_rows(results: Iterable[Floats], data: Dataset) -> Iterator[Counted]:
+def counted_rows(results: Iterable[Floats], data: Dataset) -> Iterator[ImageRows]:
     """What the official protocol counts in each image of a VisDrone split."""
     labels = cast(VisDroneLabels, data.split.labels)
     for index, rows in enumerate(results):
         size = partial(read_size, data.image_path(index))
-        yield Counted.of(labels.table(data.names[index]).values, rows, size)
+        yield ImageRows.of(labels.table(data.names[index]).values, rows, size)

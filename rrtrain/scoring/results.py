@@ -6,14 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rrdata import boxes as geometry
-from rrdata.arrays import Floats
-from rrdata.dataset import Dataset
-from rrdata.errors import FileError, InputError
-from rrdata.formats import visdrone, yolo
-from rrdata.formats.layout import list_files
-from rrdata.formats.table import Table, read_table
-from rrdata.photo import read_size
+from rrdata import geometry
+from rrdata.datasets import Dataset
+from rrdata.formats import (
+    NORMALISED,
+    Table,
+    checked_visdrone_rows,
+    list_files,
+    read_table,
+    yolo_pixel_boxes,
+)
+from rrdata.geometry import Floats
+from rrdata.imaging import read_size
+from rrdata.sample import VISDRONE_CLASSES
+from rrdata.utils import FileError, InputError
 from rrtrain.scoring.coco_results import COCO_FILE, read_coco_results
 
 _NOTHING = np.zeros((0, 6))
@@ -57,13 +63,13 @@ def _read_text(path: Path, data: Dataset, index: int) -> Floats:
     table = read_table(path)
     if not len(table.values):
         return _NOTHING
-    if table.values.shape[1] in (5, 6) and (np.abs(table.values[:, 1:5]) <= yolo.NORMALISED).all():
+    if table.values.shape[1] in (5, 6) and (np.abs(table.values[:, 1:5]) <= NORMALISED).all():
         return _from_yolo(table, data, index)
-    if data.classes != visdrone.CLASSES:
+    if data.classes != VISDRONE_CLASSES:
         raise FileError(
             path, table.lines[0], "not YOLO rows; VisDrone's result format serves only its own classes"
         )
-    return visdrone.checked_rows(table).values[:, :6]
+    return checked_visdrone_rows(table).values[:, :6]
 
 
 def _from_yolo(table: Table, data: Dataset, index: int) -> Floats:
@@ -71,5 +77,5 @@ def _from_yolo(table: Table, data: Dataset, index: int) -> Floats:
     if values.shape[1] == 5:
         cause = "YOLO rows without confidences cannot be ranked; predict with save_conf=True"
         raise FileError(table.path, table.lines[0], cause)
-    boxes = yolo.pixel_boxes(table, len(data.classes), read_size(data.image_path(index)))
+    boxes = yolo_pixel_boxes(table, len(data.classes), read_size(data.image_path(index)))
     return np.column_stack([geometry.to_xywh(boxes), values[:, 5], values[:, 0] + 1])

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 
 from torch._dynamo.exc import BackendCompilerFailed
 
-from rrdata.errors import InputError
-from rrtrain.hardware import is_out_of_memory
+from rrdata.utils import InputError
+from rrtrain.runtime import is_out_of_memory
 from rrtrain.training.job import Job
 
 _RESUME = "The last checkpoint, if there is one, is whole, and the run resumes from it"
 
 
 @contextmanager
-def explained(job: Job) -> Iterator[None]:
+def advice_on_failure(job: Job) -> Iterator[None]:
     try:
         yield
     except (ConnectionResetError, ConnectionRefusedError, EOFError) as error:

@@ -9,11 +9,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from rrdata.errors import InputError
-from rrdata.files import remove_partials, write_atomically
-from rrtrain.checkpoint import BEST, LAST, Checkpoint, from_content, read_tensors
-from rrtrain.config import Config
-from rrtrain.configure import as_toml
+from rrdata.utils import InputError, remove_partials, write_atomically
+from rrtrain.checkpoints import BEST, LAST, Checkpoint, from_content, read_tensors
+from rrtrain.config import Config, as_toml
 
 _LOCK, _CONFIG, _SCORES = ".rrtrain-lock", "config.toml", "scores.json"
 _SCORES_VERSION = 1

@@ -7,20 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from rrdata.cache import digest
-from rrdata.dataset import Dataset, open_dataset
-from rrdata.errors import InputError
-from rrdata.formats.discovery import find_splits
-from rrdata.formats.layout import absolute, list_files
-from rrdata.photo import IMAGE_SUFFIXES
-from rrdata.roads.prepare import prepare_roads
-from rrdata.stream import Stream
-from rrdata.survey import Survey, survey
-from rrdata.transforms.compose import Compose
-from rrtrain.checkpoint import find_checkpoint
-from rrtrain.config import HOURGLASS, Config
-from rrtrain.configure import updated
-from rrtrain.evaluation import Evaluation, require_same_classes
+from rrdata.datasets import Dataset, Survey, open_dataset, prepare_roads, survey
+from rrdata.formats import absolute, find_splits, list_files
+from rrdata.imaging import IMAGE_SUFFIXES
+from rrdata.loading import Stream
+from rrdata.transforms import Compose
+from rrdata.utils import InputError, digest
+from rrtrain.checkpoints import find_checkpoint
+from rrtrain.config import HOURGLASS, Config, updated
+from rrtrain.inference import Evaluation, require_same_classes
 from rrtrain.training.batching import Batching, split_batch
 from rrtrain.training.folder import RunFolder
 from rrtrain.training.resuming import allowed_changes

@@ -12,12 +12,11 @@ from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from rrdata.drawing import class_colours, draw_boxes
-from rrdata.files import write_atomically
-from rrtrain.model import deltas
-from rrtrain.model.layers import STRIDE
-from rrtrain.scoring.scores import METRICS
-from rrtrain.training.learner import Taken
+from rrdata.imaging import class_colours, draw_boxes
+from rrdata.utils import write_atomically
+from rrtrain.model import STRIDE, deltas
+from rrtrain.scoring import METRICS
+from rrtrain.training.learner import StepResult
 
 _VERSION = 1  # of metrics.jsonl
 _SHOWN_SCORE = 0.2
@@ -74,8 +73,8 @@ class Journal:
         figures = f"AP {report['AP']:.2f}, AP50 {report['AP50']:.2f} ({report['protocol']} protocol)"
         tqdm.write(f"step {step}: {figures}", file=sys.stderr)
 
-    def pictures(self, step: int, taken: Taken) -> None:
-        batch, proposals = taken.batch, taken.outputs.proposals
+    def pictures(self, step: int, result: StepResult) -> None:
+        batch, proposals = result.batch, result.outputs.proposals
         image = np.ascontiguousarray(batch.images[0].permute(1, 2, 0).cpu().numpy())
         stage1 = proposals.boxes[0] * STRIDE
         shown = proposals.valid[0] & (proposals.scores[0] > _SHOWN_SCORE)
@@ -86,7 +85,7 @@ class Journal:
             self._board.add_image(title, drawn, step, dataformats="HWC")
 
         add("stage1", stage1, proposals.labels[0], shown)
-        add("stage2", deltas.decode(stage1, taken.outputs.deltas[0].detach()), proposals.labels[0], shown)
+        add("stage2", deltas.decode(stage1, result.outputs.deltas[0].detach()), proposals.labels[0], shown)
         add("truth", batch.boxes[0], batch.labels[0], batch.valid[0])
 
     def close(self) -> None:

@@ -13,14 +13,11 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from rrdata.batch import Batch
-from rrtrain import hardware
-from rrtrain.box_targets import box_targets
-from rrtrain.checkpoint import Weights
+from rrdata.loading import Batch
+from rrtrain.checkpoints import Weights
 from rrtrain.config import Config
-from rrtrain.losses import LOSSES, rrnet_losses
-from rrtrain.model.rrnet import Outputs, RRNet
-from rrtrain.ranks import Ranks
+from rrtrain.model import LOSSES, Outputs, RRNet, box_targets, rrnet_losses
+from rrtrain.runtime import Ranks, hardware
 from rrtrain.training import schedule
 from rrtrain.training.batching import Batching
 from rrtrain.training.muon import MuonAdamW
@@ -28,7 +25,7 @@ from rrtrain.training.muon import MuonAdamW
 MEASURES = (*LOSSES, "loss", "overflows")
 
 
-class Taken(NamedTuple):
+class StepResult(NamedTuple):
     measures: Tensor  # in the order of MEASURES, on the device; "overflows" is 1 for non-finite gradients
     lr: float
     batch: Batch  # the last of the step
@@ -70,7 +67,7 @@ class Learner:
             for each in (model, self._average)
         )
 
-    def step(self, step: int, batches: Iterator[Batch]) -> Taken:
+    def step(self, step: int, batches: Iterator[Batch]) -> StepResult:
         """Take the step numbered from 0. Only NMS, and any SyncBatchNorm, wait for the device."""
         settings, parts = self.config.train, self.batching.accumulation
         lr = self.batching.lr * schedule.rate_factor(settings, step, self.steps)
@@ -99,7 +96,7 @@ class Learner:
         if settings.ema:
             get_ema_multi_avg_fn(schedule.average_decay(settings, step))(self._averaged, self._live, None)
         summary = torch.stack([(losses * weights).sum(), (~norm.isfinite()).float()])
-        return Taken(torch.cat([losses, summary]), lr, batch, outputs)
+        return StepResult(torch.cat([losses, summary]), lr, batch, outputs)
 
     def is_finite(self) -> bool:
         return math.isfinite(nn.utils.get_total_norm(self._live))

@@ -7,17 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from rrdata.batch import Batch
-from rrdata.errors import InputError
-from rrdata.loader import Loader, make_loader
-from rrdata.progress import usable_cores
-from rrtrain import hardware, signals
-from rrtrain.checkpoint import Checkpoint
-from rrtrain.detector import Detector
-from rrtrain.importing import initialise
-from rrtrain.model.rrnet import RRNet
-from rrtrain.ranks import Ranks
-from rrtrain.training.failures import explained
+from rrdata.loading import Batch, Loader, make_loader
+from rrdata.utils import InputError, usable_cores
+from rrtrain.checkpoints import Checkpoint, initialise
+from rrtrain.inference import Detector
+from rrtrain.model import RRNet
+from rrtrain.runtime import Ranks, hardware, signals
+from rrtrain.training.failures import advice_on_failure
 from rrtrain.training.job import Job
 from rrtrain.training.journal import Journal
 from rrtrain.training.learner import MEASURES, Learner
@@ -28,7 +24,7 @@ _MAX_WORKERS = 12
 
 def train(job: Job, ranks: Ranks) -> int:
     """Train until the last step or a stop signal, and return the step that was saved."""
-    with explained(job):
+    with advice_on_failure(job):
         if len(set(ranks.gather((job.start, repr(job.config), job.facts["training data"])))) > 1:
             raise InputError(
                 "the ranks disagree on the settings, the data or the step; all nodes must share --out"
@@ -69,13 +65,13 @@ class _Run:
             # Dropout and the like depend on the step alone, so that resuming repeats them.
             seeds = np.random.SeedSequence([job.config.seed, self.step, self.ranks.rank])
             torch.manual_seed(int(seeds.generate_state(1)[0]))
-            taken = self.learner.step(self.step, batches)
+            result = self.learner.step(self.step, batches)
             self.step, self.seen = self.step + 1, self.seen + job.batching.total
-            self.sums += taken.measures
+            self.sums += result.measures
             if self.journal:
                 self.journal.advance(self.step)
                 if self._due(settings.picture_every):
-                    self.journal.pictures(self.step, taken)
+                    self.journal.pictures(self.step, result)
 
             saving = self._due(settings.save_every) or self._due(settings.validate_every)
             logging = self._due(settings.log_every)
@@ -84,7 +80,7 @@ class _Run:
             stopping = self.ranks.any(self.stop.made)
             means = self._finite_means()
             if logging or stopping:
-                self._log(means, taken.lr)
+                self._log(means, result.lr)
             if saving or stopping:
                 self._save()
             if stopping or not self._validate_if_due():

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rrdata.errors import InputError
-from rrtrain.checkpoint import Checkpoint
-from rrtrain.config import Config
-from rrtrain.configure import flatten
+from rrdata.utils import InputError
+from rrtrain.checkpoints import Checkpoint
+from rrtrain.config import Config, flatten
 
 _MAY_CHANGE = (
     "run.",

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from rrtrain.configure import Flat, resolve
-from rrtrain.launch import is_leader, launch, world_size
+from rrtrain.config import Flat, resolve
+from rrtrain.runtime import is_leader, launch, world_size
 from rrtrain.training.folder import RunFolder
 from rrtrain.training.job import plan_job
 from rrtrain.training.loop import train

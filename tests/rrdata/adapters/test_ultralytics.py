@@ -5,7 +5,7 @@ import torch
 import rrdata
 from rrdata import InputError
 from rrdata.adapters.ultralytics import TrainingSamples, add_fillduck
-from rrdata.photo import Photo
+from rrdata.imaging.photo import Photo
 from tests.rrdata.adapters.scenes import NAMES, donors, labels_seen
 
 COUNT = 9

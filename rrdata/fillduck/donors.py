@@ -1,0 +1,85 @@
+"""Choosing the objects of a sample that can be copied cleanly."""
+
+import numpy as np
+
+from rrdata import geometry
+from rrdata.fillduck.patches import Patches, with_margins
+from rrdata.geometry import Flags, Ints
+from rrdata.sample import VISDRONE_CLASSES, Sample
+
+MIN_SIZE = 6.9  # the square root of a donor's area
+MAX_GROUP = 3  # a vehicle and two riders
+MAX_CARRIED = 0.15  # the share of an object that a patch may show without labelling it
+RIDER = VISDRONE_CLASSES.index("people")
+_IS_RIDDEN = np.isin(VISDRONE_CLASSES, ["bicycle", "tricycle", "awning-tricycle", "motor"])
+
+
+def own_patches(sample: Sample, wanted: Flags, limit: int, rng: np.random.Generator) -> Patches:
+    """Clean patches around up to `limit` of the wanted objects: the whole, visible and not tiny."""
+    objects = sample.objects
+    whole = wanted & ~objects.pasted & ~objects.truncated
+    # Measured in the photo's own pixels, which enlarging does not add to and shrinking does not lose.
+    large_enough = geometry.areas(objects.boxes) >= (MIN_SIZE * sample.roadmap.zoom) ** 2
+    seeds = (whole & large_enough & (objects.occlusion < 2)).nonzero()[0]
+    if len(seeds) > limit:
+        # Each class has the same chance, so that a rare one is not crowded out.
+        commonness = np.bincount(objects.labels[seeds])[objects.labels[seeds]]
+        seeds = seeds[(rng.random(len(seeds)) * commonness).argsort()[:limit]]
+    return _clean_patches(sample, seeds, whole)
+
+
+def _clean_patches(sample: Sample, seeds: Ints, companions: Flags) -> Patches:
+    """The patches that grow from the seed objects and are safe to copy.
+
+    A patch takes in each object that it would show too much of, and a rider's vehicle or a vehicle's riders.
+    It is dropped if it grows past `MAX_GROUP`, takes in an object that is not among the `companions`, or
+    touches an ignored region or the picture's edge.
+    """
+    count = len(sample.boxes)
+    if not len(seeds):
+        return Patches.none(MAX_GROUP)
+    visible = np.concatenate([sample.boxes, sample.others])
+    allowed_area = MAX_CARRIED * 0.999 * geometry.areas(visible)
+    forbidden = np.concatenate([~companions, np.ones(len(sample.others), bool)])
+    riders, vehicles = _rides(sample)
+
+    members = seeds[:, None] == np.arange(len(visible))
+    settled = []
+    # Each round adds an object to every group that is not settled, so this many rounds suffice.
+    for _ in range(MAX_GROUP):
+        rects = with_margins(geometry.enclose(visible, members))
+        grown = geometry.intersections(rects, visible) > allowed_area
+        if len(riders):
+            groups, pairs = (members[:, riders] | members[:, vehicles]).nonzero()
+            grown[groups, riders[pairs]] = grown[groups, vehicles[pairs]] = True
+        sizes = grown.sum(axis=1)
+        possible = (sizes <= MAX_GROUP) & ~(grown & forbidden).any(axis=1)
+        still = sizes == members.sum(axis=1)
+        settled.append(members[possible & still])
+        members = grown[possible & ~still]
+        if not len(members):
+            break
+
+    # Each member of a group leads to the same one.
+    distinct = {group.tobytes(): group for group in np.concatenate(settled)[:, :count]}
+    if not distinct:
+        return Patches.none(MAX_GROUP)
+    patches = Patches.of_groups(sample.objects, np.array(list(distinct.values())), MAX_GROUP)
+    rects = with_margins(patches.cores)
+    clear = geometry.inside(rects, sample.unpadded)
+    if len(sample.ignored):
+        clear &= ~geometry.touches(rects, sample.ignored).any(axis=1)
+    return patches.select(clear)
+
+
+def _rides(sample: Sample) -> tuple[Ints, Ints]:
+    """The rows of riders and of the vehicle that each overlaps most."""
+    nobody = np.zeros(0, np.int64)
+    if sample.classes != VISDRONE_CLASSES:
+        return nobody, nobody
+    riders, vehicles = (sample.labels == RIDER).nonzero()[0], _IS_RIDDEN[sample.labels].nonzero()[0]
+    if not len(riders) or not len(vehicles):
+        return nobody, nobody
+    overlaps = geometry.ious(sample.boxes[riders], sample.boxes[vehicles])
+    riding = overlaps.any(axis=1)
+    return riders[riding], vehicles[overlaps.argmax(axis=1)[riding]]

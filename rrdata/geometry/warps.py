@@ -1,0 +1,93 @@
+"""Where a source lies in a sample: the geometry that scaling, flipping and cropping edit."""
+
+from math import floor
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from rrdata.geometry.arrays import Boxes, Rect, Size
+
+_HALF = 0.501  # a little over, so that rounding errors cannot tip an edge that lies on a pixel centre
+
+
+class Warp(NamedTuple):
+    """x' = scale_x * x + shift_x, and likewise for y. A negative scale mirrors."""
+
+    scale_x: float = 1.0
+    scale_y: float = 1.0
+    shift_x: float = 0.0
+    shift_y: float = 0.0
+
+    @classmethod
+    def resizing(cls, old: Size, new: Size) -> Self:
+        return cls(new[0] / old[0], new[1] / old[1])
+
+    @classmethod
+    def between(cls, old: Rect, new: Rect) -> Self:
+        scale_x, scale_y = (new[2] - new[0]) / (old[2] - old[0]), (new[3] - new[1]) / (old[3] - old[1])
+        return cls(scale_x, scale_y, new[0] - old[0] * scale_x, new[1] - old[1] * scale_y)
+
+    @classmethod
+    def from_corner(cls, left: float, top: float) -> Self:
+        """The shift that makes a point the origin."""
+        return cls(1.0, 1.0, -left, -top)
+
+    def then(self, after: "Warp") -> "Warp":
+        scale_x, scale_y, shift_x, shift_y = after
+        return Warp(
+            self.scale_x * scale_x,
+            self.scale_y * scale_y,
+            self.shift_x * scale_x + shift_x,
+            self.shift_y * scale_y + shift_y,
+        )
+
+    def inverse(self) -> "Warp":
+        scale_x, scale_y, shift_x, shift_y = self
+        return Warp(1 / scale_x, 1 / scale_y, -shift_x / scale_x, -shift_y / scale_y)
+
+    def boxes(self, boxes: Boxes) -> Boxes:
+        """The boxes moved, in float64."""
+        if not len(boxes):
+            return boxes
+        scales, shifts = np.array((self[:2] * 2, self[2:] * 2))
+        moved = boxes * scales + shifts
+        if self.scale_x < 0:
+            moved = moved[:, [2, 1, 0, 3]]
+        return moved[:, [0, 3, 2, 1]] if self.scale_y < 0 else moved
+
+    def rect(self, rect: Rect) -> Rect:
+        """As `boxes`, for one box, at a tenth of NumPy's overhead."""
+        scale_x, scale_y, shift_x, shift_y = self
+        x1, x2 = rect[0] * scale_x + shift_x, rect[2] * scale_x + shift_x
+        y1, y2 = rect[1] * scale_y + shift_y, rect[3] * scale_y + shift_y
+        return min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)
+
+
+class View(NamedTuple):
+    """A window of `size` pixels onto a source.
+
+    `warp` takes source coordinates to the window's. `visible` is the part of the window that shows the
+    source; the rest is padding, even where the source has pixels that an earlier crop cut away.
+    """
+
+    warp: Warp
+    size: Size
+    visible: Rect
+
+    @classmethod
+    def whole(cls, size: Size) -> Self:
+        return cls(Warp(), size, (0, 0, *size))
+
+    def moved(self, warp: Warp, size: Size) -> "View":
+        return View(self.warp.then(warp), size, intersect(warp.rect(self.visible), (0, 0, *size)))
+
+
+def intersect(a: Rect, b: Rect) -> Rect:
+    """The shared rectangle; it has no area if there is none."""
+    left, top = max(a[0], b[0]), max(a[1], b[1])
+    return left, top, max(left, min(a[2], b[2])), max(top, min(a[3], b[3]))
+
+
+def nearest_pixels(rect: Rect) -> tuple[int, int, int, int]:
+    """The pixels whose centres lie in the rectangle."""
+    return floor(rect[0] + _HALF), floor(rect[1] + _HALF), floor(rect[2] + _HALF), floor(rect[3] + _HALF)

@@ -1,0 +1,39 @@
+"""Photos and their windows, the canvas that renders them, and drawing."""
+
+from rrdata.imaging.canvas import IMAGENET_MEAN, IMAGENET_STD, MEAN_COLOUR, Canvas, Fill
+from rrdata.imaging.decoded import CachedPhoto, require_room
+from rrdata.imaging.drawing import (
+    IGNORED_COLOUR,
+    PASTE_COLOUR,
+    class_colours,
+    draw_anchor_matches,
+    draw_boxes,
+    draw_heatmap,
+    draw_legend,
+    draw_road,
+)
+from rrdata.imaging.photo import IMAGE_SUFFIXES, Photo, decode, encode, read_size, require_whole
+
+__all__ = [
+    "IGNORED_COLOUR",
+    "IMAGENET_MEAN",
+    "IMAGENET_STD",
+    "IMAGE_SUFFIXES",
+    "MEAN_COLOUR",
+    "PASTE_COLOUR",
+    "CachedPhoto",
+    "Canvas",
+    "Fill",
+    "Photo",
+    "class_colours",
+    "decode",
+    "draw_anchor_matches",
+    "draw_boxes",
+    "draw_heatmap",
+    "draw_legend",
+    "draw_road",
+    "encode",
+    "read_size",
+    "require_room",
+    "require_whole",
+]

@@ -1,0 +1,10 @@
+from .batch import AnchorBatch as AnchorBatch
+from .batch import Batch as Batch
+from .batch import collate as collate
+from .loader import Loader as Loader
+from .loader import make_loader as make_loader
+from .recipes import train_recipe as train_recipe
+from .settings import RecipeSettings as RecipeSettings
+from .settings import Scales as Scales
+from .settings import Settings as Settings
+from .stream import Stream as Stream

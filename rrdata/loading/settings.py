@@ -1,0 +1,78 @@
+"""The recipe as validated settings: the [recipe] table of a training config."""
+
+import importlib.util
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
+
+from rrdata.datasets import Survey
+from rrdata.fillduck import MAX_DENSITY, FillDuck, Pasting
+from rrdata.loading.recipes import train_recipe
+from rrdata.sample import Sample
+from rrdata.transforms import PAPER_SCALES, Compose, Step
+from rrdata.utils import InputError
+
+Scale = Annotated[float, Field(gt=0, le=8)]
+Scales = Annotated[tuple[Scale, ...], Field(min_length=1)]
+
+# VisDrone's objects are about 25 pixels across, and the recipe's crop and scales were chosen for them.
+_GOOD_SIZE = 26.0
+_CLOSE_ENOUGH = 1.3
+_MAX_ENLARGING = 2.0
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class RecipeSettings(Settings):
+    crop: int = Field(default=512, ge=64, le=4096, multiple_of=32)
+    on_object: float = Field(default=0, ge=0, le=1)  # the share of crops that are placed on an object
+    scales: Scales = PAPER_SCALES
+    working_scale: Scale | Literal["auto"] = "auto"  # multiplies every scale, in training and testing
+    fillduck: Literal["default", "paper", "off"] = "default"
+    classes: tuple[str | int, ...] | None = None
+    density: float | None = Field(default=None, ge=0, le=MAX_DENSITY)  # if unset, that FillDuck's own
+    weights: dict[str, NonNegativeFloat] = {}  # these two are for the default FillDuck
+    bank: bool = True
+    albumentations: tuple[dict[str, Any], ...] = ()  # pixel transforms for the crop, each with its "name"
+
+    @property
+    def scale(self) -> float:
+        """The working scale, where "auto" is 1 until `fitted` has seen the data."""
+        return 1.0 if self.working_scale == "auto" else self.working_scale
+
+    def fitted(self, found: Survey) -> "RecipeSettings":
+        """With an "auto" working scale replaced by the one that brings the objects to a good size."""
+        if self.working_scale != "auto" or not len(found.labels):
+            return self
+        scale = min(_GOOD_SIZE / found.typical_size, _MAX_ENLARGING)
+        if 1 / _CLOSE_ENOUGH < scale < _CLOSE_ENOUGH:
+            scale = 1.0
+        return self.model_copy(update={"working_scale": float(f"{scale:.2g}")})
+
+    def pasting(self, donors: Sequence[Sample]) -> Pasting | None:
+        if self.weights and self.fillduck == "paper":
+            raise InputError("the paper's FillDuck draws its donors uniformly, so it takes no weights")
+        density = {} if self.density is None else {"density": self.density}
+        if self.fillduck == "default":
+            return FillDuck(
+                self.classes, donors=donors if self.bank else None, weights=self.weights, **density
+            )
+        return FillDuck.paper(self.classes, **density) if self.fillduck == "paper" else None
+
+    def build(self, donors: Sequence[Sample]) -> Compose:
+        pixel_steps = [_pixel_step(self.albumentations)] if self.albumentations else []
+        scales = [self.scale * scale for scale in self.scales]
+        pasting = self.pasting(donors) or False
+        recipe = train_recipe(crop=self.crop, scales=scales, fillduck=pasting, on_object=self.on_object)
+        return Compose([*recipe.steps, *pixel_steps])
+
+
+def _pixel_step(specs: Sequence[dict[str, Any]]) -> Step:
+    if importlib.util.find_spec("albumentations") is None:
+        raise InputError("recipe.albumentations needs that library: pip install albumentations==2.0.8")
+    from rrdata.transforms import pixel_step
+
+    return pixel_step(specs)

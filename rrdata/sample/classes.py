@@ -1,0 +1,75 @@
+"""What is known of a class, looked up by its name whatever the order, case, separator or plural."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from rrdata.geometry import Flags
+
+Names = tuple[str, ...] | None  # of a sample's classes, in the order of their labels
+
+
+class ClassFacts(NamedTuple):
+    """Attributes:
+    visdrone_name: how VisDrone spells the class, if it is one of its ten.
+    paste_weight: how often FillDuck copies it on VisDrone; 0 for a class that is large or common.
+    role: "rider", "ridden", "region" (objects in it were not labelled) or "other" (not trained on).
+    """
+
+    visdrone_name: str | None = None
+    paste_weight: float = 0
+    role: Literal["rider", "ridden", "region", "other"] | None = None
+
+
+# The paper copies the six small classes. The three that are each under 4% of the objects weigh most.
+_VISDRONE = (
+    ClassFacts("pedestrian", 1),
+    ClassFacts("people", 0.3, "rider"),
+    ClassFacts("bicycle", 5, "ridden"),
+    ClassFacts("car"),
+    ClassFacts("van"),
+    ClassFacts("truck"),
+    ClassFacts("tricycle", 3, "ridden"),
+    ClassFacts("awning-tricycle", 2.5, "ridden"),
+    ClassFacts("bus"),
+    ClassFacts("motor", 1, "ridden"),
+)
+VISDRONE_CLASSES = tuple(str(facts.visdrone_name) for facts in _VISDRONE)
+
+
+def class_key(name: str) -> str:
+    """The form in which names are compared: "Awning_Tricycles" and "awning-tricycle" have one key."""
+    letters = re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"(?<=us)es$|(?<![su])s$", "", letters) or name
+
+
+_KNOWN = {
+    **dict(zip(map(class_key, VISDRONE_CLASSES), _VISDRONE, strict=True)),
+    **dict.fromkeys(("motorcycle", "motorbike"), _VISDRONE[-1]),
+    "rider": ClassFacts(role="rider"),
+    "other": ClassFacts(role="other"),
+    **dict.fromkeys(
+        ("ignore", "ignored", "ignoreregion", "ignoredregion", "dontcare", "donotcare"),
+        ClassFacts(role="region"),
+    ),
+}
+
+
+@lru_cache(maxsize=4096)
+def facts_of(name: str) -> ClassFacts:
+    """What is known of the class called `name`. Of most names, nothing is."""
+    return _KNOWN.get(class_key(name), ClassFacts())
+
+
+@lru_cache(maxsize=64)
+def with_role(names: tuple[str, ...], role: str) -> Flags:
+    """For each of the `names`, whether its class has the `role`."""
+    return np.array([facts_of(name).role == role for name in names], bool)
+
+
+def are_visdrones(names: Sequence[str] | None) -> bool:
+    """Whether `names` hold all ten of VisDrone's classes, in any order or spelling, perhaps among others."""
+    return {facts_of(name).visdrone_name for name in names or ()} >= set(VISDRONE_CLASSES)

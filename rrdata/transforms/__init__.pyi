@@ -1,0 +1,15 @@
+from .albumentations import PixelStep as PixelStep
+from .albumentations import pixel_step as pixel_step
+from .base import Step as Step
+from .base import Transform as Transform
+from .compose import Compose as Compose
+from .geometry import PAPER_SCALES as PAPER_SCALES
+from .geometry import HorizontalFlip as HorizontalFlip
+from .geometry import MultiScale as MultiScale
+from .geometry import RandomCrop as RandomCrop
+from .geometry import crop as crop
+from .geometry import fit_within as fit_within
+from .geometry import resize as resize
+from .geometry import survives_crop as survives_crop
+from .ignore import MaskIgnore as MaskIgnore
+from .normalize import Normalize as Normalize

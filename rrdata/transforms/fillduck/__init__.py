@@ -1,1 +1,0 @@
-"""FillDuck: copying small, rare objects to free places on the road."""

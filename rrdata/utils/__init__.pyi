@@ -1,0 +1,14 @@
+from . import cache as cache
+from .cache import digest as digest
+from .errors import FileError as FileError
+from .errors import InputError as InputError
+from .errors import did_you_mean as did_you_mean
+from .files import atomic as atomic
+from .files import remove_partials as remove_partials
+from .files import require_unused as require_unused
+from .files import staged as staged
+from .files import write_atomically as write_atomically
+from .progress import in_parallel as in_parallel
+from .progress import usable_cores as usable_cores
+from .progress import with_bar as with_bar
+from .ranks import rank_and_world_size as rank_and_world_size

@@ -1,0 +1,83 @@
+"""Every setting of a run. The defaults are the paper's; `presets` says how the others differ."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from rrdata.loading import RecipeSettings, Scales, Settings
+
+HOURGLASS = "hourglass104"
+PresetName = Literal["tiny", "base", "paper"]
+
+
+class ModelSettings(Settings):
+    backbone: str = HOURGLASS  # or a timm name
+    pretrained: bool = False
+    stacks: int = Field(default=2, ge=1, le=8)  # of the hourglass
+    max_stride: Literal[8, 16, 32] = 32  # the deepest timm feature map that is used
+    width: int = Field(default=256, ge=16, le=1024, multiple_of=8)  # of the neck and the heads
+    strip: int = Field(default=17, ge=1, le=63)  # the length of the size head's 1xk and kx1 kernels
+    log_sizes: bool = False
+    heatmap_bias: float = -2.19
+
+
+class ProposalSettings(Settings):
+    candidates: int = Field(default=1500, ge=1, le=20_000)  # for each image, or each tile of a large one
+    training_candidates: int = Field(default=1500, ge=2, le=20_000)
+    nms: Literal["class", "agnostic", "soft"] = "class"
+    nms_iou: float = Field(default=0.7, gt=0, le=1)
+
+
+class TrainSettings(Settings):
+    steps: int | None = Field(default=None, ge=1)  # if unset: `epochs`, but at least `min_steps`
+    epochs: float = Field(default=0, ge=0)
+    min_steps: int = Field(default=100_000, ge=1)
+    batch: int | None = Field(default=None, ge=1)  # over all devices; if unset, `device_share` on each
+    device_share: int = Field(default=4, ge=1)
+    device_batch: int = Field(default=4, ge=1)  # the most that a device takes at once
+    optimizer: Literal["adamw", "muon"] = "adamw"
+    lr: float = Field(default=2.5e-4, gt=0)
+    weight_decay: float = Field(default=0, ge=0)
+    schedule: Literal["steps", "cosine"] = "steps"
+    warmup: float = Field(default=0, ge=0, le=1)  # this and `refine_from` are shares of the run
+    refine_from: float = Field(default=0.02, ge=0, le=1)
+    refine_beta: float = Field(default=1, ge=0)
+    size_weight: float = Field(default=0.1, ge=0)
+    box_reach: int = Field(default=0, ge=0, le=3)  # cells around a centre that also learn its box
+    max_grad_norm: float | None = Field(default=None, gt=0)
+    ema: float = Field(default=0, ge=0, lt=1)
+    sync_batch_norm: bool = True
+
+
+class InferenceSettings(Settings):
+    scales: Scales = (1.0, 1.1, 1.2, 1.3, 1.4, 1.5)
+    flip: bool = False
+    peaks_only: bool = False  # propose only local maxima of the heatmap
+    min_score: float = Field(default=0.01, gt=0, lt=1)
+    max_detections: int = Field(default=500, ge=1)  # for each tile
+    tile: int = Field(default=3200, ge=256, le=8192, multiple_of=128)  # the longest side of one pass
+
+
+class RunSettings(Settings):
+    workers: int | None = Field(default=None, ge=0)  # for each rank; if unset, by the free cores
+    cache: str | None = None  # a folder for decoded pixels
+    precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"
+    compile: bool | Literal["auto"] = "auto"
+    backend: Literal["auto", "gloo"] = "auto"  # gloo lets ranks share a GPU
+    log_every: int = Field(default=20, ge=1)
+    picture_every: int = Field(default=20, ge=1)
+    save_every: int = Field(default=5000, ge=1)
+    keep: int = Field(default=3, ge=0)  # periodic checkpoints
+    validate_every: int = Field(default=10_000, ge=1)
+
+
+class Config(Settings):
+    version: Literal[1] = 1
+    preset: PresetName = "paper"
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    model: ModelSettings = ModelSettings()
+    proposals: ProposalSettings = ProposalSettings()
+    recipe: RecipeSettings = RecipeSettings()
+    train: TrainSettings = TrainSettings()
+    test: InferenceSettings = InferenceSettings()
+    run: RunSettings = RunSettings()

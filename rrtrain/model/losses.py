@@ -1,0 +1,65 @@
+"""RRNet's four losses, in float32, each normalised over one device's batch."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from rrdata.loading import Batch
+from rrtrain.model import deltas
+from rrtrain.model.layers import STRIDE
+from rrtrain.model.rrnet import Outputs
+from rrtrain.model.targets import BoxTargets
+
+LOSSES = ("heatmap", "size", "offset", "refine")
+_MAX_LOGIT = math.log(9999)  # the paper's clamp of p to [1e-4, 1 - 1e-4], which half precision cannot hold
+_MATCH_IOU = 0.5
+
+
+def rrnet_losses(
+    outputs: Outputs, batch: Batch, boxes: BoxTargets, log_sizes: bool, refine_beta: float
+) -> Tensor:
+    """(4,) unweighted, in the order of `LOSSES`. The first three are averaged over stacks."""
+    true_sizes = boxes.sizes.clamp(min=0.01).log() if log_sizes else boxes.sizes
+    per_stack = [
+        [focal_loss(logits, batch.heatmaps) for logits in outputs.logits],
+        [weighted_l1(sizes, true_sizes, boxes.weights) for sizes in outputs.sizes],
+        [weighted_l1(offsets, boxes.offsets, boxes.weights) for offsets in outputs.offsets],
+    ]
+    proposals = outputs.proposals
+    refine = refine_loss(outputs.deltas, proposals.boxes * STRIDE, proposals.valid, batch.boxes, refine_beta)
+    return torch.stack([*(torch.stack(losses).mean() for losses in per_stack), refine])
+
+
+def focal_loss(logits: Tensor, target: Tensor) -> Tensor:
+    peaks = target == 1
+    logits = logits.float().clamp(-_MAX_LOGIT, _MAX_LOGIT)
+    wrong = logits.where(~peaks, -logits)  # the logit of the wrong answer, which gives both cases one form
+    weights = (1 - target).square().square() + peaks
+    return (weights * wrong.sigmoid().square() * functional.softplus(wrong)).sum() / peaks.sum().clamp(min=1)
+
+
+def weighted_l1(predicted: Tensor, target: Tensor, weights: Tensor) -> Tensor:
+    return ((predicted.float() - target).abs() * weights[..., None]).sum() / (2 * weights.sum()).clamp(min=1)
+
+
+def refine_loss(predicted: Tensor, proposals: Tensor, valid: Tensor, truth: Tensor, beta: float) -> Tensor:
+    """Smooth L1 of (B, K, 4) deltas towards each proposal's best true box. Padding never matches."""
+    truth = functional.pad(truth, (0, 0, 0, 1))  # a batch may have no object at all
+    best_ious, best = _ious(proposals, truth).max(dim=2)
+    matched = valid & (best_ious > _MATCH_IOU)
+    wanted = deltas.encode(proposals, truth.gather(1, best[..., None].expand(-1, -1, 4)))
+    errors = functional.smooth_l1_loss(predicted.float(), wanted, reduction="none", beta=beta).mean(dim=2)
+    return ((errors * matched).sum(dim=1) / matched.sum(dim=1).clamp(min=1)).mean()
+
+
+def _ious(a: Tensor, b: Tensor) -> Tensor:
+    """(B, K, N) for (B, K, 4) and (B, N, 4)."""
+    a, b = a[:, :, None], b[:, None]
+    shared = _area(torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2]))
+    return shared / (_area(a[..., 2:] - a[..., :2]) + _area(b[..., 2:] - b[..., :2]) - shared).clamp(min=1e-9)
+
+
+def _area(sides: Tensor) -> Tensor:
+    return sides[..., 0].clamp(min=0) * sides[..., 1].clamp(min=0)

@@ -1,0 +1,9 @@
+from .coco import detection_cap as detection_cap
+from .coco_results import coco_ids as coco_ids
+from .matching import MAX_DETECTIONS as MAX_DETECTIONS
+from .protocols import choose_protocol as choose_protocol
+from .protocols import score as score
+from .results import read_results as read_results
+from .scores import METRICS as METRICS
+from .scores import as_table as as_table
+from .writing import ResultWriter as ResultWriter

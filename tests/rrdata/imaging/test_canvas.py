@@ -1,0 +1,74 @@
+"""The renderer's contract."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import rrdata
+from rrdata.imaging.canvas import MEAN_COLOUR
+from rrdata.transforms.geometry import crop, flip, resize
+
+
+@pytest.fixture(scope="module")
+def steps(demo):
+    return [
+        *(rrdata.MultiScale([0.6, 0.8]), rrdata.MultiScale(), rrdata.MaskIgnore(), rrdata.HorizontalFlip(1)),
+        *(rrdata.RandomCrop(256), rrdata.RandomCrop((384, 640))),
+        *(rrdata.FillDuck(), rrdata.FillDuck(donors=demo), rrdata.FillDuck.paper()),
+    ]
+
+
+@settings(max_examples=150)
+@given(st.lists(st.integers(0, 8), min_size=1, max_size=5), st.integers(0, 10_000))
+def test_rendering_after_each_step_equals_rendering_once(demo, steps, order, seed):
+    once = stepwise = demo[seed % len(demo)]
+    for turn, choice in enumerate(order):
+        once = steps[choice](once, np.random.default_rng([seed, turn]))
+        stepwise = steps[choice](stepwise, np.random.default_rng([seed, turn]))
+        stepwise = stepwise.replace(image=stepwise.image)
+    assert np.array_equal(once.boxes, stepwise.boxes)
+    assert np.array_equal(once.labels, stepwise.labels)
+    assert np.array_equal(once.road, stepwise.road)
+    # Each extra resampling blurs a little, so compare at a coarser grain, where a misplaced patch shows.
+    coarse = [cv2.blur(sample.image, (9, 9)).astype(int) for sample in (once, stepwise)]
+    difference = np.abs(coarse[0] - coarse[1])
+    assert difference.mean() < 1.5
+    assert difference.max() < 48
+
+
+@pytest.mark.parametrize("choice", range(9))
+def test_every_transform_is_repeatable_and_changes_no_input(demo, steps, choice):
+    sample = demo[1]
+    first, second = steps[choice](sample, 5), steps[choice](sample, 5)
+    assert np.array_equal(first.image, second.image)
+    assert first.image.shape == (*first.size[::-1], 3)
+    assert (first.boxes.dtype, first.labels.dtype, first.ignored.dtype) == (np.float32, np.int64, np.float32)
+    assert len({len(field) for field in first.objects}) == 1
+    for field in ("image", "boxes", "labels", "ignored", "road"):
+        assert np.array_equal(getattr(sample, field), getattr(demo[1], field))
+
+
+@pytest.mark.parametrize(("size", "method"), [((1296, 729), cv2.INTER_LINEAR), ((355, 200), cv2.INTER_AREA)])
+def test_enlarging_is_bilinear_and_shrinking_area_filtered(demo, size, method):
+    expected = cv2.resize(demo[0].image, size, interpolation=method)
+    assert np.abs(resize(demo[0], size).image.astype(int) - expected).max() <= 4
+
+
+def test_flips_and_crops_move_pixels_exactly(demo):
+    assert np.array_equal(crop(flip(demo[0]), 30, 20, (100, 50)).image, demo[0].image[20:70, ::-1][:, 30:130])
+
+
+def test_a_window_through_a_paste_shows_the_same_pixels(demo, rng):
+    pasted = rrdata.FillDuck()(demo[0], rng)
+    for x, y in ((pasted.paste_rects[:, :2] + pasted.paste_rects[:, 2:]) / 2).astype(int).tolist():
+        window = crop(pasted, 0, 0, (x, y)).image
+        assert np.abs(window.astype(int) - pasted.image[:y, :x]).max() <= 1
+
+
+def test_what_a_crop_cut_away_does_not_come_back(demo):
+    padded = crop(crop(demo[0], 400, 200, (50, 50)), 0, 0, (100, 100))
+    assert (padded.image[50:] == MEAN_COLOUR).all()
+    assert (padded.image[:, 50:] == MEAN_COLOUR).all()
+    assert not padded.road[50:].any()
