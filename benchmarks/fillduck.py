@@ -39,7 +39,8 @@ def size_moves(data: rrdata.Dataset) -> Iterator[tuple[float, float, float]]:
         twins &= (np.abs(rows[:, None] - rows) > 100) & (np.abs(np.log2(sizes[:, None] / sizes)) <= 1)
         for first, second in rng.permutation(np.argwhere(twins))[:5]:
             rest = objects.select(np.arange(len(rows)) != second)
-            theirs = paper.size_factors(objects.boxes[[first]], rows[[second]], paper.slope(rest))[0]
+            slope = paper.slope(sample.edited(objects=rest))
+            theirs = paper.size_factors(objects.boxes[[first]], rows[[second]], slope)[0]
             fit, donor = fit_perspective(rest, sample.size), np.arange(len(rows)) == first
             start = fit.level_of(Patches.of_groups(objects, donor[None], 1))[0]
             ours = np.exp(fit.level(bases(objects.boxes[[second]]))[0] - start)

@@ -7,7 +7,8 @@ import pytest
 
 from rrcli import data as data_commands
 from rrcli import train as train_commands
-from rrtrain.config.resolving import flatten, read_overrides, resolve
+from rrdata.loading import flatten
+from rrtrain.config.resolving import read_overrides, resolve
 from rrtrain.config.settings import Config
 from tests.rrtrain.runs import SMALL, train
 from tests.support import invoke

@@ -19,7 +19,7 @@ from rrcli.common import (
 )
 
 if TYPE_CHECKING:
-    from rrtrain.config import Config
+    from rrdata.loading import DataConfig
 
 _QUICK_BANK_IMAGES = 80
 seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="Default: 0, or the config's.")
@@ -203,15 +203,21 @@ def _config(
     classes: str | None,
     weights: tuple[str, ...],
     **recipe: Any,
-) -> "Config":
+) -> "DataConfig":
     """The default recipe, or a training config's as `rrtrain run` would resolve it, with the flags on top."""
-    from rrtrain.config import Config, read_overrides, resolve, updated
+    from rrdata.loading import DataConfig, read_assignments, read_settings_file, updated
 
-    overrides = read_overrides(config, assignments)
     recipe["classes"] = [name.strip() for name in classes.split(",")] if classes else None
     recipe["weights"] = {
         name.strip(): value for name, _, value in (text.partition("=") for text in weights)
     } or None
     flags = {"seed": seed} | {f"recipe.{name}": value for name, value in recipe.items()}
-    overrides |= {key: value for key, value in flags.items() if value is not None}
+    flags = {key: value for key, value in flags.items() if value is not None}
+    overrides = read_settings_file(config) | read_assignments(assignments)
+    if all(key.partition(".")[0] in DataConfig.model_fields for key in overrides):
+        return updated(DataConfig(), overrides | flags)
+
+    from rrtrain.config import Config, read_overrides, resolve  # a preset's name, or a whole training config
+
+    overrides = read_overrides(config, assignments) | flags
     return resolve(overrides, "tiny", demo) if "preset" in overrides else updated(Config(), overrides)

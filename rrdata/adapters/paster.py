@@ -12,10 +12,17 @@ from rrdata import geometry
 from rrdata.adapters.draws import Draws
 from rrdata.datasets import open_dataset
 from rrdata.fillduck import DENSITY, ClassKey, FillDuck
-from rrdata.geometry import Boxes, Flags, Ints, Objects, Pixels, Size
-from rrdata.imaging import Canvas
-from rrdata.sample import Names, Sample, given_or_estimated
-from rrdata.sample import checks as validation
+from rrdata.geometry import Boxes, Ints, Objects, Pixels
+from rrdata.imaging import ArraySource
+from rrdata.sample import (
+    Names,
+    Sample,
+    checked_flags,
+    checked_image,
+    checked_labels,
+    checked_road,
+    visible_parts,
+)
 from rrdata.utils import InputError, did_you_mean
 
 Donors = Sequence[Sample] | str | PathLike[str]
@@ -97,24 +104,13 @@ class Paster:
         Boxes flagged in `crowd` count as ignored regions.
         """
         # Not `Sample(...)`, which copies the image: this sample does not outlive the call.
-        image = _checked_image(image)
-        canvas = Canvas.of(image)
-        size = canvas.view.size
-        boxes, usable = visible_parts(boxes, size)
+        source = ArraySource(checked_image(image))
+        boxes, usable = visible_parts(boxes, source.size)
         numbers, names = self._numbered(labels, len(boxes))
-        crowd = validation.checked_flags(
-            np.zeros(len(boxes)) if crowd is None else crowd, len(boxes), "iscrowd"
-        )
+        crowd = checked_flags(np.zeros(len(boxes)) if crowd is None else crowd, len(boxes), "iscrowd")
         objects, ignored = Objects.plain(boxes, numbers).select(usable & ~crowd), boxes[usable & crowd]
-        sample = Sample.from_parts(
-            name="",
-            classes=names,
-            canvas=canvas,
-            roadmap=given_or_estimated(road, canvas, objects, ignored),
-            objects=objects,
-            ignored=ignored,
-            others=boxes[:0],
-        )
+        runs = checked_road(road, source.size)
+        sample = Sample.assemble(source, objects, ignored=ignored, road=runs, classes=names)
         return Added.between(sample, self.fillduck(sample, rng), self.first_label)
 
     def require_values(self, fields: Iterable[str], hint: str = "") -> None:
@@ -156,7 +152,7 @@ class Paster:
                     f"{f'{len(names)} ' if names else ''}classes numbered from {self.first_label}; "
                     "if yours start elsewhere, pass first_label="
                 )
-        return validation.checked_labels(array, count, names), names
+        return checked_labels(array, count, names), names
 
 
 def are_names(labels: ArrayLike) -> bool:
@@ -164,34 +160,10 @@ def are_names(labels: ArrayLike) -> bool:
     return bool(array.size) and isinstance(array.flat[0], str)
 
 
-def visible_parts(boxes: ArrayLike, size: Size) -> tuple[Boxes, Flags]:
-    """The boxes clipped, and which have area. Other frameworks keep empty ones until a later step."""
-    array = np.asarray(boxes, np.float32)
-    if not array.size:
-        array = array.reshape(0, 4)
-    if array.ndim != 2 or array.shape[1] != 4:
-        raise InputError(f"boxes must be (N, 4), not {array.shape}")
-    faulty = ~np.isfinite(array).all(axis=1) | (geometry.sizes(array) < 0).any(axis=1)
-    if faulty.any():
-        row = faulty.argmax()
-        raise InputError(f"box {row} has the corners {array[row].tolist()}; is the box format right?")
-    clipped = geometry.clip(array, size)
-    return clipped, geometry.has_area(clipped)
-
-
 def from_pil(image: Image.Image) -> Pixels:
     if image.mode != "RGB":
         raise InputError(f'the image must be RGB, not {image.mode}: call image.convert("RGB")')
     return np.asarray(image)
-
-
-def _checked_image(image: Pixels) -> Pixels:
-    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
-        raise InputError(
-            f"FillDuck needs (H, W, 3) uint8 RGB, not {image.shape} {image.dtype}; "
-            "put it before any step that normalises or converts to float"
-        )
-    return np.ascontiguousarray(image)
 
 
 def _class_names(names: Sequence[str] | None, donors: Sequence[Sample] | None) -> Names:

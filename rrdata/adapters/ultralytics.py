@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack, overload
 
@@ -10,11 +9,10 @@ import cv2
 import numpy as np
 
 from rrdata import geometry
-from rrdata.adapters.paster import Added, FillDuckOptions, Paster, visible_parts
+from rrdata.adapters.paster import Added, FillDuckOptions, Paster
 from rrdata.geometry import Objects, Warp
 from rrdata.imaging import Canvas, Photo
-from rrdata.roads import RoadMap, cached_estimate
-from rrdata.sample import Sample
+from rrdata.sample import Sample, visible_parts
 from rrdata.transforms import resize
 from rrdata.utils import FileError, InputError
 
@@ -49,15 +47,7 @@ class TrainingSamples(Sequence[Sample]):
         centres, sizes = np.hsplit(entry["bboxes"] * (photo.size * 2), 2)
         boxes, usable = visible_parts(np.hstack([centres - sizes / 2, centres + sizes / 2]), photo.size)
         objects = Objects.plain(boxes, entry["cls"].ravel().astype(np.int64)).select(usable)
-        return Sample.from_parts(
-            name=photo.path.stem,
-            classes=self.classes,
-            canvas=Canvas.of(photo),
-            roadmap=RoadMap.over(photo.size, partial(cached_estimate, photo, objects, boxes[:0])),
-            objects=objects,
-            ignored=boxes[:0],
-            others=boxes[:0],
-        )
+        return Sample.assemble(photo, objects, classes=self.classes, name=photo.path.stem)
 
     def __iter__(self) -> Iterator[Sample]:
         return (self[index] for index in range(len(self)))

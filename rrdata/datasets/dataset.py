@@ -3,7 +3,6 @@
 import copy
 import warnings
 from collections.abc import Iterator, Sequence
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, overload
@@ -12,10 +11,9 @@ import numpy as np
 
 from rrdata.formats import Annotations, Split, find_split, layout
 from rrdata.geometry import Ints, Size
-from rrdata.imaging import IMAGE_SUFFIXES, CachedPhoto, Canvas, Photo, require_room
-from rrdata.roads import RoadMap, cached_estimate, cached_file
+from rrdata.imaging import IMAGE_SUFFIXES, CachedPhoto, Photo, require_room
 from rrdata.sample import Sample
-from rrdata.utils import InputError
+from rrdata.utils import InputError, require_outside
 
 AnyPath = str | PathLike[str]
 
@@ -56,18 +54,10 @@ class Dataset(Sequence[Sample]):
         path = self.image_path(index)
         photo = CachedPhoto(path, self._cache) if self._cache else Photo(path)
         objects, ignored, others, _ = self.annotations(index, photo.size)
-        if self.split.roadmaps and name in self._roadmaps:
-            load = partial(cached_file, self.split.roadmaps / self._roadmaps[name], photo)
-        else:
-            load = partial(cached_estimate, photo, objects, ignored)
-        return Sample.from_parts(
-            name=name,
-            classes=self.classes,
-            canvas=Canvas.of(photo),
-            roadmap=RoadMap.over(photo.size, load),
-            objects=objects,
-            ignored=ignored,
-            others=others,
+        mapped = self._roadmaps.get(name)
+        road = self.split.roadmaps / mapped if self.split.roadmaps and mapped else None
+        return Sample.assemble(
+            photo, objects, ignored=ignored, others=others, road=road, classes=self.classes, name=name
         )
 
     def __iter__(self) -> Iterator[Sample]:
@@ -94,11 +84,7 @@ class Dataset(Sequence[Sample]):
     def require_outside(self, out: Path) -> None:
         """Refuse an output folder whose files would become part of the dataset."""
         shared = self.split.folder.parent if self.split.folder.parent.name.lower() == "images" else None
-        for folder in filter(
-            None, (shared, self.split.folder, *self.split.label_folders, self.split.roadmaps)
-        ):
-            if out.resolve().is_relative_to(folder.resolve()):
-                raise InputError(f"{out} is inside the dataset's folder {folder}; choose another")
+        require_outside(out, [shared, self.split.folder, *self.split.label_folders, self.split.roadmaps])
 
 
 def open_dataset(

@@ -59,7 +59,9 @@ def survey(data: Dataset, thorough: bool = False) -> Survey:
         counts[index] = len(objects.boxes), len(ignored), len(others), max(size)
         dropped += left_out
         fingerprint.update(os.fsencode(f"{data.names[index]}:{size}:{path.stat().st_size}"))
-        fingerprint.update(b"|".join(part.tobytes() for part in (*objects, ignored, others)))
+        # Stored runs hold this fingerprint, so these parts and their dtypes must not change.
+        parts = objects.boxes, objects.labels, objects.pasted, objects.truncated, objects.occlusion
+        fingerprint.update(b"|".join(part.tobytes() for part in (*parts, ignored, others)))
     return Survey(
         np.concatenate(labels),
         np.concatenate(sizes),

@@ -51,7 +51,9 @@ class Builder:
         for corners, normal in zip(sides, self._normals, strict=True):
             self._faces.append((corners, normal, colour, 0, self._layer, self._centre))
 
-    def panels(self, sides: tuple[int, ...], across: Extent, up: Extent, colour: Colour, count: int = 1) -> None:
+    def panels(
+        self, sides: tuple[int, ...], across: Extent, up: Extent, colour: Colour, count: int = 1
+    ) -> None:
         """Paints on the last block: `across` and `up` are shares of each of `count` equal bays of a side."""
         u = ((np.arange(count)[:, None] + np.array(across)[[0, 1, 1, 0]]) / count)[..., None]
         v = np.array(up)[[0, 0, 1, 1], None]

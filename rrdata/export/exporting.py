@@ -15,7 +15,7 @@ from rrdata.fillduck import FillDuck
 from rrdata.formats import Annotations, chosen_splits, layout
 from rrdata.imaging import Photo, encode
 from rrdata.transforms import Step
-from rrdata.utils import InputError, in_parallel, require_unused, staged
+from rrdata.utils import InputError, in_parallel, require_outside, require_unused, staged
 
 MANIFEST, _MANIFEST_VERSION = "manifest.json", 1
 _QUALITY = 95
@@ -97,8 +97,7 @@ def _open(root: Path, split: str | None, roadmaps: AnyPath | None, out: Path) ->
             with_roadmaps(opened, roadmaps) if name == "train" else opened._replace(roadmaps=None)
         )
         data.require_outside(out)
-        if any(out.resolve().is_relative_to(home.resolve()) for home in (root, opened.home)):
-            raise InputError(f"{out} is inside the dataset; choose a folder outside it")
+        require_outside(out, [root, opened.home])
         if name == "train":
             data.require_labels("a training split")
         elif not data.labelled:

@@ -55,8 +55,10 @@ def _identity(sample: Sample, names: Names) -> str:
     if sample.classes != names:
         raise InputError(f"the donors must share one class list, but {sample.name or 'one'} has another")
     source, view, layers = sample.canvas
-    is_plain_file = isinstance(source, Photo) and not layers
-    picture = f"{cache.file_stamp(source.path)}{view}" if is_plain_file else sample.image.tobytes()  # type: ignore[union-attr]
+    if isinstance(source, Photo) and not layers:
+        picture: str | bytes = f"{cache.file_stamp(source.path)}{view}"
+    else:
+        picture = sample.image.tobytes()
     arrays = (*sample.objects, sample.ignored, sample.others)
     return cache.digest(picture, str(sample.size), *(array.tobytes() for array in arrays))
 

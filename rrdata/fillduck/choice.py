@@ -8,21 +8,10 @@ from typing import Any
 import numpy as np
 
 from rrdata.geometry import Flags, Floats, Ints
-from rrdata.sample import VISDRONE_CLASSES, Names
+from rrdata.sample import Names, are_visdrones, facts_of
 from rrdata.utils import InputError
 
 ClassKey = str | int  # a name or a label
-
-# The paper's six small classes. The three that are each under 4% of VisDrone's objects weigh most.
-VISDRONE_WEIGHTS = {
-    "pedestrian": 1,
-    "people": 0.3,
-    "bicycle": 5,
-    "tricycle": 3,
-    "awning-tricycle": 2.5,
-    "motor": 1,
-}
-_VISDRONE_TABLE = np.array([VISDRONE_WEIGHTS.get(name, 0) for name in VISDRONE_CLASSES])
 
 
 @dataclass(frozen=True)
@@ -45,10 +34,11 @@ class ClassChoice:
 
     def table(self, names: Names, counts: Ints) -> Floats:
         """Each label's weight, given how many objects it has in the data; 0 for one that is not copied."""
-        if names == VISDRONE_CLASSES:
-            table = _VISDRONE_TABLE.copy()
-        else:  # the commonest class weighs 1, and one a quarter as common weighs 2
-            table = np.sqrt(counts.max(initial=1) / np.maximum(counts, 1))
+        # The commonest class weighs 1, and one a quarter as common weighs 2.
+        table = np.sqrt(counts.max(initial=1) / np.maximum(counts, 1))
+        for label, facts in enumerate(map(facts_of, names) if names and are_visdrones(names) else ()):
+            if facts.visdrone_name or facts.role in ("region", "other"):
+                table[label] = facts.paste_weight
         labels = [label_of(key, names) for key in self.classes or ()]
         if self.classes is not None:
             chosen = np.isin(np.arange(len(table)), labels)

@@ -124,7 +124,7 @@ class FillDuck(Pasting):
         offer = _Offer(own, perspective.level_of(own), np.ones(count), np.full(count, -1))
         if not self.bank:
             return offer
-        zoom = sample.roadmap.zoom
+        zoom = sample.zoom
         scene_size = perspective.scene_size(self.bank.index.class_sizes)
         if scene_size is None:  # no object to judge by, so take the usual size
             scene_size = np.log(zoom)

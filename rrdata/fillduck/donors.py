@@ -5,13 +5,11 @@ import numpy as np
 from rrdata import geometry
 from rrdata.fillduck.patches import Patches, with_margins
 from rrdata.geometry import Flags, Ints
-from rrdata.sample import VISDRONE_CLASSES, Sample
+from rrdata.sample import Sample, with_role
 
 MIN_SIZE = 6.9  # the square root of a donor's area
 MAX_GROUP = 3  # a vehicle and two riders
 MAX_CARRIED = 0.15  # the share of an object that a patch may show without labelling it
-RIDER = VISDRONE_CLASSES.index("people")
-_IS_RIDDEN = np.isin(VISDRONE_CLASSES, ["bicycle", "tricycle", "awning-tricycle", "motor"])
 
 
 def own_patches(sample: Sample, wanted: Flags, limit: int, rng: np.random.Generator) -> Patches:
@@ -19,7 +17,7 @@ def own_patches(sample: Sample, wanted: Flags, limit: int, rng: np.random.Genera
     objects = sample.objects
     whole = wanted & ~objects.pasted & ~objects.truncated
     # Measured in the photo's own pixels, which enlarging does not add to and shrinking does not lose.
-    large_enough = geometry.areas(objects.boxes) >= (MIN_SIZE * sample.roadmap.zoom) ** 2
+    large_enough = geometry.areas(objects.boxes) >= (MIN_SIZE * sample.zoom) ** 2
     seeds = (whole & large_enough & (objects.occlusion < 2)).nonzero()[0]
     if len(seeds) > limit:
         # Each class has the same chance, so that a rare one is not crowded out.
@@ -75,9 +73,11 @@ def _clean_patches(sample: Sample, seeds: Ints, companions: Flags) -> Patches:
 def _rides(sample: Sample) -> tuple[Ints, Ints]:
     """The rows of riders and of the vehicle that each overlaps most."""
     nobody = np.zeros(0, np.int64)
-    if sample.classes != VISDRONE_CLASSES:
+    if sample.classes is None:
         return nobody, nobody
-    riders, vehicles = (sample.labels == RIDER).nonzero()[0], _IS_RIDDEN[sample.labels].nonzero()[0]
+    riders, vehicles = (
+        with_role(sample.classes, role)[sample.labels].nonzero()[0] for role in ("rider", "ridden")
+    )
     if not len(riders) or not len(vehicles):
         return nobody, nobody
     overlaps = geometry.ious(sample.boxes[riders], sample.boxes[vehicles])

@@ -8,13 +8,11 @@ from rrdata import geometry
 from rrdata.fillduck.base import NO_DONOR_CLASS, NO_ROAD, Pasting, Plan
 from rrdata.fillduck.blending import Pastes
 from rrdata.fillduck.choice import ClassChoice, ClassKey
-from rrdata.fillduck.donors import RIDER
 from rrdata.fillduck.patches import Patches
-from rrdata.geometry import Boxes, Floats, Ints, Objects
-from rrdata.sample import VISDRONE_CLASSES, Sample
+from rrdata.geometry import Boxes, Floats, Ints
+from rrdata.sample import VISDRONE_CLASSES, Sample, facts_of, with_role
 
 DENSITY = 0.00005
-_PEDESTRIAN = VISDRONE_CLASSES.index("pedestrian")
 
 
 class PaperFillDuck(Pasting):
@@ -35,9 +33,9 @@ class PaperFillDuck(Pasting):
         real = sample.edited(objects=sample.objects.select(~sample.pasted))
         if real.classes is None and (real.labels < len(VISDRONE_CLASSES)).all():
             real = real.edited(classes=VISDRONE_CLASSES)
-        is_visdrone = real.classes == VISDRONE_CLASSES
         wanted = self.choice.includes(real.classes, real.labels)
-        pairs = _pairs(real.boxes, (wanted & (real.labels == RIDER) & is_visdrone).nonzero()[0])
+        riding = with_role(real.classes, "rider")[real.labels] if real.classes else False
+        pairs = _pairs(real.boxes, (wanted & riding).nonzero()[0])
         wanted[pairs.ravel()] = False
         singles = wanted.nonzero()[0]
         if not len(pairs) + len(singles):
@@ -56,7 +54,7 @@ class PaperFillDuck(Pasting):
         patches = Patches.of_groups(real.objects, members, 2)
 
         centres = road.draw_spots(count, rng).xy
-        factors = size_factors(patches.cores, centres[:, 1], slope(real.objects) if is_visdrone else 1.0)
+        factors = size_factors(patches.cores, centres[:, 1], slope(real))
         visible, sizes = np.array(sample.unpadded), geometry.sizes(patches.cores)
         sizes = sizes * np.minimum(factors, ((visible[2:] - visible[:2]) / sizes).min(axis=1))[:, None]
         corners = np.clip(centres - sizes / 2, visible[:2], visible[2:] - sizes)
@@ -65,9 +63,11 @@ class PaperFillDuck(Pasting):
         return Plan(layer, patches.objects_at(targets))
 
 
-def slope(objects: Objects) -> float:
+def slope(sample: Sample) -> float:
     """Pixels of diagonal gained a row, judged from the three largest pedestrians and the smallest."""
-    boxes = objects.boxes[objects.labels == _PEDESTRIAN].astype(np.float64)
+    names = enumerate(sample.classes or ())
+    pedestrians = [label for label, name in names if facts_of(name).visdrone_name == "pedestrian"]
+    boxes = sample.boxes[np.isin(sample.labels, pedestrians)].astype(np.float64)
     if not len(boxes):
         return 1.0
     diagonals = geometry.diagonals(boxes)

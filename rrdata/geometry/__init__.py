@@ -1,6 +1,17 @@
 """Array types, xyxy boxes, warps and views, an image's objects, tiling and soft-NMS."""
 
-from rrdata.geometry.arrays import Boxes, Colour, Flags, Floats, Ints, Pixels, Rect, Size, ragged_ranges
+from rrdata.geometry.arrays import (
+    Boxes,
+    Colour,
+    Flags,
+    Floats,
+    Ints,
+    Pixels,
+    Rect,
+    Size,
+    Window,
+    ragged_ranges,
+)
 from rrdata.geometry.boxes import (
     areas,
     centres,
@@ -37,6 +48,7 @@ __all__ = [
     "TileSpan",
     "View",
     "Warp",
+    "Window",
     "areas",
     "centres",
     "clip",

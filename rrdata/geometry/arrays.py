@@ -11,6 +11,7 @@ Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Boxes = Floats  # (N, 4) x1, y1, x2, y2; pixel i covers [i, i + 1)
 Rect = tuple[float, float, float, float]  # one such box
+Window = tuple[int, int, int, int]  # one in whole pixels
 Size = tuple[int, int]  # width, height
 Colour = tuple[int, int, int]  # red, green, blue
 

@@ -1,22 +1,26 @@
-"""Where a source lies in a sample: the geometry that scaling, flipping and cropping edit."""
+"""Where a source lies in a sample: the geometry that scaling, flipping, turning and cropping edit."""
 
-from math import floor
+from math import copysign, floor
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from rrdata.geometry.arrays import Boxes, Rect, Size
+from rrdata.geometry.arrays import Boxes, Floats, Rect, Size, Window
 
 _HALF = 0.501  # a little over, so that rounding errors cannot tip an edge that lies on a pixel centre
 
 
 class Warp(NamedTuple):
-    """x' = scale_x * x + shift_x, and likewise for y. A negative scale mirrors."""
+    """x' = scale_x * x + shift_x, and likewise for y, after x and y have changed places if `transposed`.
+
+    A negative scale mirrors, so warps cover all eight flips and quarter turns.
+    """
 
     scale_x: float = 1.0
     scale_y: float = 1.0
     shift_x: float = 0.0
     shift_y: float = 0.0
+    transposed: bool = False
 
     @classmethod
     def resizing(cls, old: Size, new: Size) -> Self:
@@ -32,32 +36,63 @@ class Warp(NamedTuple):
         """The shift that makes a point the origin."""
         return cls(1.0, 1.0, -left, -top)
 
+    @property
+    def zoom(self) -> float:
+        """The geometric mean of the two scales."""
+        return abs(self.scale_x * self.scale_y) ** 0.5
+
+    def orientation(self) -> "Warp":
+        """Its flips and turns alone, about the origin."""
+        return Warp(copysign(1, self.scale_x), copysign(1, self.scale_y), transposed=self.transposed)
+
+    def in_place(self, size: Size) -> tuple["Warp", Size]:
+        """This orientation, shifted so that a picture of `size` starts at the origin; and its new size."""
+        left, top, right, bottom = self.rect((0, 0, *size))
+        return self.then(Warp.from_corner(left, top)), (round(right - left), round(bottom - top))
+
     def then(self, after: "Warp") -> "Warp":
-        scale_x, scale_y, shift_x, shift_y = after
+        scale_x, scale_y, shift_x, shift_y, transposed = self
+        if after.transposed:
+            scale_x, scale_y, shift_x, shift_y, transposed = (
+                scale_y,
+                scale_x,
+                shift_y,
+                shift_x,
+                not transposed,
+            )
         return Warp(
-            self.scale_x * scale_x,
-            self.scale_y * scale_y,
-            self.shift_x * scale_x + shift_x,
-            self.shift_y * scale_y + shift_y,
+            scale_x * after.scale_x,
+            scale_y * after.scale_y,
+            shift_x * after.scale_x + after.shift_x,
+            shift_y * after.scale_y + after.shift_y,
+            transposed,
         )
 
     def inverse(self) -> "Warp":
-        scale_x, scale_y, shift_x, shift_y = self
-        return Warp(1 / scale_x, 1 / scale_y, -shift_x / scale_x, -shift_y / scale_y)
+        scale_x, scale_y, shift_x, shift_y, transposed = self
+        if transposed:
+            scale_x, scale_y, shift_x, shift_y = scale_y, scale_x, shift_y, shift_x
+        return Warp(1 / scale_x, 1 / scale_y, -shift_x / scale_x, -shift_y / scale_y, transposed)
+
+    def points(self, points: Floats) -> Floats:
+        """The (N, 2) points moved."""
+        return (points[:, ::-1] if self.transposed else points) * self[:2] + self[2:4]
 
     def boxes(self, boxes: Boxes) -> Boxes:
         """The boxes moved, in float64."""
         if not len(boxes):
             return boxes
-        scales, shifts = np.array((self[:2] * 2, self[2:] * 2))
-        moved = boxes * scales + shifts
+        scales, shifts = np.array((self[:2] * 2, self[2:4] * 2))
+        moved = (boxes[:, [1, 0, 3, 2]] if self.transposed else boxes) * scales + shifts
         if self.scale_x < 0:
             moved = moved[:, [2, 1, 0, 3]]
         return moved[:, [0, 3, 2, 1]] if self.scale_y < 0 else moved
 
     def rect(self, rect: Rect) -> Rect:
         """As `boxes`, for one box, at a tenth of NumPy's overhead."""
-        scale_x, scale_y, shift_x, shift_y = self
+        scale_x, scale_y, shift_x, shift_y, transposed = self
+        if transposed:
+            rect = rect[1], rect[0], rect[3], rect[2]
         x1, x2 = rect[0] * scale_x + shift_x, rect[2] * scale_x + shift_x
         y1, y2 = rect[1] * scale_y + shift_y, rect[3] * scale_y + shift_y
         return min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)
@@ -88,6 +123,6 @@ def intersect(a: Rect, b: Rect) -> Rect:
     return left, top, max(left, min(a[2], b[2])), max(top, min(a[3], b[3]))
 
 
-def nearest_pixels(rect: Rect) -> tuple[int, int, int, int]:
+def nearest_pixels(rect: Rect) -> Window:
     """The pixels whose centres lie in the rectangle."""
     return floor(rect[0] + _HALF), floor(rect[1] + _HALF), floor(rect[2] + _HALF), floor(rect[3] + _HALF)

@@ -1,6 +1,6 @@
 """Photos and their windows, the canvas that renders them, and drawing."""
 
-from rrdata.imaging.canvas import IMAGENET_MEAN, IMAGENET_STD, MEAN_COLOUR, Canvas, Fill
+from rrdata.imaging.canvas import IMAGENET_MEAN, IMAGENET_STD, MEAN_COLOUR, Canvas
 from rrdata.imaging.decoded import CachedPhoto, require_room
 from rrdata.imaging.drawing import (
     IGNORED_COLOUR,
@@ -12,7 +12,9 @@ from rrdata.imaging.drawing import (
     draw_legend,
     draw_road,
 )
+from rrdata.imaging.layers import Fill, Inset, Recolour
 from rrdata.imaging.photo import IMAGE_SUFFIXES, Photo, decode, encode, read_size, require_whole
+from rrdata.imaging.source import ArraySource, Source
 
 __all__ = [
     "IGNORED_COLOUR",
@@ -21,10 +23,14 @@ __all__ = [
     "IMAGE_SUFFIXES",
     "MEAN_COLOUR",
     "PASTE_COLOUR",
+    "ArraySource",
     "CachedPhoto",
     "Canvas",
     "Fill",
+    "Inset",
     "Photo",
+    "Recolour",
+    "Source",
     "class_colours",
     "decode",
     "draw_anchor_matches",

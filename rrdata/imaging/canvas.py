@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol, Self
 import cv2
 import numpy as np
 
-from rrdata.geometry import Boxes, Pixels, Size, View, Warp, intersect, nearest_pixels
-from rrdata.imaging.photo import Photo
+from rrdata.geometry import Pixels, Size, View, Warp, nearest_pixels
+from rrdata.imaging.source import ArraySource, Source
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -17,38 +17,30 @@ _ROUNDING = 1e-6  # composed warps miss whole numbers by far less than this
 
 
 class Layer(Protocol):
-    """Something drawn over the source."""
+    """Something drawn over the source and the earlier layers: a fill, pastes, another canvas, a colour."""
 
     def draw(self, image: Pixels, warp: Warp) -> None:
         """Draw in place; `warp` takes the coordinates in which the layer was planned to the image's."""
 
 
-class Fill(NamedTuple):
-    """Rectangles of the mean colour."""
-
-    boxes: Boxes
-
-    def draw(self, image: Pixels, warp: Warp) -> None:
-        height, width = image.shape[:2]
-        for box in self.boxes.tolist():
-            left, top, right, bottom = nearest_pixels(intersect(warp.rect(box), (0, 0, width, height)))
-            if right > left and bottom > top:
-                cv2.rectangle(image, (left, top), (right - 1, bottom - 1), MEAN_COLOUR, cv2.FILLED)
-
-
 class Canvas(NamedTuple):
-    """A source, a view onto it, and layers, each with the warp from its own coordinates to the source's."""
+    """A source, a view onto it, and layers, each with the warp from its own coordinates to the source's.
 
-    source: Photo | Pixels
+    A canvas with no source shows only its layers, which must then cover it.
+    """
+
+    source: Source | None
     view: View
     layers: tuple[tuple[Layer, Warp], ...] = ()
 
     @classmethod
-    def of(cls, source: Photo | Pixels) -> Self:
-        size = source.size if isinstance(source, Photo) else (source.shape[1], source.shape[0])
-        return cls(source, View.whole(size))
+    def of(cls, source: Source | Pixels) -> Self:
+        """The whole of a photo or an array."""
+        source = source if isinstance(source, Source) else ArraySource(source)
+        return cls(source, View.whole(source.size))
 
     def moved(self, warp: Warp, size: Size) -> "Canvas":
+        """The picture after `warp`, seen through a window of `size`."""
         return Canvas(self.source, self.view.moved(warp, size), self.layers)
 
     def with_layer(self, layer: Layer) -> "Canvas":
@@ -57,7 +49,7 @@ class Canvas(NamedTuple):
 
     @property
     def holds_pixels(self) -> bool:
-        return not isinstance(self.source, Photo) or self.source.is_decoded
+        return self.source is not None and self.source.is_decoded
 
     def render_into(self, out: Pixels) -> None:
         """Fill an array of the view's size. A photo that is decoded for this is not kept."""
@@ -65,20 +57,22 @@ class Canvas(NamedTuple):
         image = self.render(out if out.flags.c_contiguous else None)
         if image is not out:
             out[:] = image
-        if not held and isinstance(self.source, Photo):
+        if self.source and not held:
             self.source.forget()
 
     def render(self, scratch: Pixels | None = None) -> Pixels:
         """The picture, at a cost that follows the window's size. It may be the source itself: do not edit."""
-        pixels = self.source.pixels if isinstance(self.source, Photo) else self.source
-        if not self.layers and self.view == View.whole((pixels.shape[1], pixels.shape[0])):
-            return pixels
         width, height = self.view.size
+        if self.source and not self.layers and self.view == View.whole(self.source.size):
+            return self.source.read((0, 0, width, height), self.view.size)
         left, top, right, bottom = nearest_pixels(self.view.visible)
         if right <= left or bottom <= top:
             return np.full((height, width, 3), MEAN_COLOUR, np.uint8)
         warp = self.view.warp.then(Warp.from_corner(left, top))
-        image = resample(pixels, warp, (right - left, bottom - top), scratch)
+        if self.source:
+            image = _resample(self.source, warp, (right - left, bottom - top), scratch)
+        else:
+            image = np.zeros((bottom - top, right - left, 3), np.uint8)
         for layer, to_source in self.layers:
             layer.draw(image, to_source.then(warp))
         if image.shape[:2] == (height, width):
@@ -87,26 +81,25 @@ class Canvas(NamedTuple):
         return cv2.copyMakeBorder(image, *padding, cv2.BORDER_CONSTANT, value=MEAN_COLOUR)
 
 
-def resample(pixels: Pixels, warp: Warp, size: Size, scratch: Pixels | None = None) -> Pixels:
+def _resample(source: Source, warp: Warp, size: Size, scratch: Pixels | None) -> Pixels:
     """An image of `size`, in `scratch` if that fits: bilinear if enlarging, area-filtered if shrinking."""
     x1, y1, x2, y2 = warp.inverse().rect((0, 0, *size))
-    left, right = _source_span(x1, x2, warp.scale_x, pixels.shape[1])
-    top, bottom = _source_span(y1, y2, warp.scale_y, pixels.shape[0])
-    pixels = pixels[top:bottom, left:right]
+    across, down = map(abs, (warp.scale_y, warp.scale_x) if warp.transposed else warp[:2])
+    left, right = _source_span(x1, x2, across, source.size[0])
+    top, bottom = _source_span(y1, y2, down, source.size[1])
     warp = Warp(1.0, 1.0, left, top).then(warp)
 
     window = right - left, bottom - top
-    shrunk = (
-        max(round(window[0] * min(abs(warp.scale_x), 1)), 1),
-        max(round(window[1] * min(abs(warp.scale_y), 1)), 1),
-    )
+    shrunk = max(round(window[0] * min(across, 1)), 1), max(round(window[1] * min(down, 1)), 1)
+    pixels = source.read((left, top, right, bottom), shrunk)
     if shrunk != window:
-        pixels = cv2.resize(pixels, shrunk, interpolation=cv2.INTER_AREA)
         warp = Warp.resizing(shrunk, window).then(warp)
 
     # OpenCV numbers pixel centres, which lie half a pixel from our edges.
-    scale_x, scale_y, shift_x, shift_y = warp
+    scale_x, scale_y, shift_x, shift_y, transposed = warp
     matrix = np.array([[scale_x, 0, shift_x + (scale_x - 1) / 2], [0, scale_y, shift_y + (scale_y - 1) / 2]])
+    if transposed:
+        matrix = matrix[:, [1, 0, 2]]
     return cv2.warpAffine(
         pixels, matrix, size, scratch, flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
     )
@@ -114,6 +107,6 @@ def resample(pixels: Pixels, warp: Warp, size: Size, scratch: Pixels | None = No
 
 def _source_span(start: float, end: float, scale: float, length: int) -> tuple[int, int]:
     """The source pixels that one axis of the window reads; at least one."""
-    neighbours = 1 if abs(scale) > 1 else 0
+    neighbours = 1 if scale > 1 else 0
     first = min(max(math.floor(start + _ROUNDING) - neighbours, 0), length - 1)
     return first, max(min(math.ceil(end - _ROUNDING) + neighbours, length), first + 1)

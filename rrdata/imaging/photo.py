@@ -9,7 +9,8 @@ import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from rrdata.geometry import Pixels, Size
+from rrdata.geometry import Pixels, Size, Window
+from rrdata.imaging.source import Source
 from rrdata.utils import FileError
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"})
@@ -18,7 +19,7 @@ _END_MARKS = {".jpg": b"\xff\xd9", ".jpeg": b"\xff\xd9", ".png": b"IEND"}
 _QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
 
 
-class Photo:
+class Photo(Source):
     """An image file as a viewer shows it, with its EXIF rotation applied."""
 
     def __init__(self, path: Path) -> None:
@@ -43,6 +44,10 @@ class Photo:
     def forget(self) -> None:
         """Free the pixels; they are decoded again if needed."""
         self._pixels = None
+
+    def _read(self, window: Window) -> Pixels:
+        left, top, right, bottom = window
+        return self.pixels[top:bottom, left:right]
 
     def _decode(self) -> Pixels:
         if self._is_plain_jpeg:

@@ -3,7 +3,15 @@ from .batch import Batch as Batch
 from .batch import collate as collate
 from .loader import Loader as Loader
 from .loader import make_loader as make_loader
+from .overrides import UNSET as UNSET
+from .overrides import Flat as Flat
+from .overrides import flatten as flatten
+from .overrides import known_settings as known_settings
+from .overrides import read_assignments as read_assignments
+from .overrides import read_settings_file as read_settings_file
+from .overrides import updated as updated
 from .recipes import train_recipe as train_recipe
+from .settings import DataConfig as DataConfig
 from .settings import RecipeSettings as RecipeSettings
 from .settings import Scales as Scales
 from .settings import Settings as Settings

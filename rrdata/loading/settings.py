@@ -70,6 +70,13 @@ class RecipeSettings(Settings):
         return Compose([*recipe.steps, *pixel_steps])
 
 
+class DataConfig(Settings):
+    """The part of a training config that rrdata's own commands use."""
+
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    recipe: RecipeSettings = RecipeSettings()
+
+
 def _pixel_step(specs: Sequence[dict[str, Any]]) -> Step:
     if importlib.util.find_spec("albumentations") is None:
         raise InputError("recipe.albumentations needs that library: pip install albumentations==2.0.8")

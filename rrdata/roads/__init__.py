@@ -3,7 +3,7 @@
 from rrdata.roads.ground import Ground
 from rrdata.roads.roadmap import Road, RoadMap, Spots
 from rrdata.roads.runs import Runs
-from rrdata.roads.sources import cached_estimate, cached_file, check_aspect, estimated, from_levels
+from rrdata.roads.sources import check_aspect, from_levels, road_map_of
 
 __all__ = [
     "Ground",
@@ -11,9 +11,7 @@ __all__ = [
     "RoadMap",
     "Runs",
     "Spots",
-    "cached_estimate",
-    "cached_file",
     "check_aspect",
-    "estimated",
     "from_levels",
+    "road_map_of",
 ]

@@ -1,4 +1,4 @@
-"""A road map that follows its sample through scaling, flipping and cropping, and loads only when used."""
+"""A road map that follows its sample through every warp, and loads only when used."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Self
@@ -8,6 +8,8 @@ import numpy as np
 from rrdata.geometry import Boxes, Colour, Flags, Floats, Size, View, Warp, intersect, nearest_pixels
 from rrdata.roads.ground import Ground
 from rrdata.roads.runs import Runs
+
+_NO_ROAD = Ground(Runs.from_mask(np.zeros((1, 1), bool)), (0, 0, 0))
 
 
 class Spots(NamedTuple):
@@ -38,7 +40,7 @@ class Road(NamedTuple):
         return self.runs.area / (self.runs.size[0] * self.runs.size[1])
 
     def draw_spots(self, count: int, rng: np.random.Generator) -> Spots:
-        """Uniform points on a road that is not empty."""
+        """Uniform points on a road that is not empty and not turned on its side."""
         _, rows, starts, ends = self.runs
         totals = (ends - starts).cumsum()
         along = rng.random(count) * totals[-1]
@@ -46,7 +48,7 @@ class Road(NamedTuple):
         x = ends[run] - (totals[run] - along)
         y = rows[run] + rng.random(count)
         clearance = np.minimum(x - starts[run], ends[run] - x) * abs(self.warp.scale_x)
-        return Spots(np.array([x, y]).T * self.warp[:2] + self.warp[2:], clearance)
+        return Spots(self.warp.points(np.array([x, y]).T), clearance)
 
 
 class _Loaded:
@@ -62,24 +64,24 @@ class _Loaded:
 
 
 class RoadMap(NamedTuple):
-    """A map of any resolution laid over a photo; `holes` are in the photo's coordinates."""
+    """A map of any resolution laid over a picture of `photo_size`; `holes` are in that picture's pixels."""
 
     source: _Loaded
     photo_size: Size
     view: View
     holes: tuple[Boxes, ...] = ()
+    is_given: bool = False  # by the user, and so not to be estimated again
 
     @classmethod
-    def over(cls, photo_size: Size, load: Ground | Callable[[], Ground]) -> Self:
-        return cls(_Loaded(load), photo_size, View.whole(photo_size))
+    def over(cls, photo_size: Size, load: Ground | Callable[[], Ground], is_given: bool = False) -> Self:
+        return cls(_Loaded(load), photo_size, View.whole(photo_size), is_given=is_given)
 
-    @property
-    def zoom(self) -> float:
-        """The sample's pixels to one of the photo's. Unlike the canvas's, it outlasts a pixel step."""
-        return abs(self.view.warp.scale_x * self.view.warp.scale_y) ** 0.5
+    @classmethod
+    def empty(cls, photo_size: Size) -> Self:
+        return cls.over(photo_size, _NO_ROAD)
 
     def moved(self, warp: Warp, size: Size) -> "RoadMap":
-        return RoadMap(self.source, self.photo_size, self.view.moved(warp, size), self.holes)
+        return RoadMap(self.source, self.photo_size, self.view.moved(warp, size), self.holes, self.is_given)
 
     def without(self, boxes: Boxes) -> "RoadMap":
         return self._replace(holes=(*self.holes, self.view.warp.inverse().boxes(boxes)))
@@ -98,10 +100,11 @@ class RoadMap(NamedTuple):
     def render(self) -> Flags:
         """(H, W) flags at the sample's size, from the nearest cell."""
         runs, warp, _ = self.road()
-        back = warp.inverse()
         left, top, right, bottom = nearest_pixels(self.view.visible)
+        cells = runs.to_mask().T if warp.transposed else runs.to_mask()
+        back = warp._replace(transposed=False).inverse()
         columns = ((np.arange(left, right) + 0.5) * back.scale_x + back.shift_x).astype(int)
         rows = ((np.arange(top, bottom) + 0.5) * back.scale_y + back.shift_y).astype(int)
         mask = np.zeros(self.view.size[::-1], bool)
-        mask[top:bottom, left:right] = runs.to_mask().take(columns, 1, mode="clip").take(rows, 0, mode="clip")
+        mask[top:bottom, left:right] = cells.take(columns, 1, mode="clip").take(rows, 0, mode="clip")
         return mask

@@ -1,16 +1,18 @@
 """Where a sample's road comes from: the user's map or an estimate, both kept in the cache for files."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rrdata.geometry import Boxes, Objects, Pixels, Size
-from rrdata.imaging import Photo, decode, read_size
+from rrdata.geometry import Boxes, Objects, Size
+from rrdata.imaging import Photo, Source, decode, read_size
 from rrdata.roads import estimate
 from rrdata.roads.ground import Ground
+from rrdata.roads.roadmap import RoadMap
 from rrdata.roads.runs import Runs
 from rrdata.utils import InputError, cache
 
@@ -18,28 +20,42 @@ _ENTRY_VERSION = "1"  # of Ground.to_bytes and of the reading of users' maps
 _ASPECT_TOLERANCE = 0.02
 
 
-def estimated(image: Pixels, objects: Objects, ignored: Boxes) -> Ground:
-    return Ground.of(image, estimate.estimate_road(image, objects, ignored))
+def road_map_of(source: Source, objects: Objects, ignored: Boxes, given: Path | Runs | None) -> RoadMap:
+    """The map of a whole `source`: the `given` file or runs, or else an estimate from its labels."""
+    load: Ground | Callable[[], Ground]
+    if isinstance(given, Runs):
+        load = Ground.of(source.read_all(), given)
+    elif given:
+        load = partial(_from_file, given, source)
+    else:
+        load = partial(_estimated, source, objects, ignored)
+    return RoadMap.over(source.size, load, is_given=given is not None)
 
 
-def cached_estimate(photo: Photo, objects: Objects, ignored: Boxes) -> Ground:
+def _estimated(source: Source, objects: Objects, ignored: Boxes) -> Ground:
+    def make() -> Ground:
+        image = source.read_all()
+        return Ground.of(image, estimate.estimate_road(image, objects, ignored))
+
     versions = f"{estimate.VERSION}:{cv2.__version__}:{len(objects.boxes)}"
-    labels = [array.tobytes() for array in (*objects, ignored)]
-    return _cached(photo, [versions, *labels], lambda: estimated(photo.pixels, objects, ignored))
+    return _cached(source, [versions, *(array.tobytes() for array in (*objects, ignored))], make)
 
 
-def cached_file(path: Path, photo: Photo) -> Ground:
+def _from_file(path: Path, source: Source) -> Ground:
     """A user's map. Its runs are cached because decoding it costs as much as decoding the photo."""
 
     def read() -> Ground:
-        check_aspect(read_size(path), photo.size, str(path))
-        return Ground.of(photo.pixels, from_levels(decode(path, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)))
+        check_aspect(read_size(path), source.size, str(path))
+        levels = decode(path, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)
+        return Ground.of(source.read_all(), from_levels(levels))
 
-    return _cached(photo, [cache.file_stamp(path)], read)
+    return _cached(source, [cache.file_stamp(path)], read)
 
 
-def _cached(photo: Photo, inputs: Sequence[str | bytes], make: Callable[[], Ground]) -> Ground:
-    key = cache.digest(_ENTRY_VERSION, cache.file_stamp(photo.path), *inputs)
+def _cached(source: Source, inputs: Sequence[str | bytes], make: Callable[[], Ground]) -> Ground:
+    if not isinstance(source, Photo):
+        return make()
+    key = cache.digest(_ENTRY_VERSION, cache.file_stamp(source.path), *inputs)
     return Ground.from_bytes(cache.remember("roads", key, lambda: make().to_bytes()))
 
 

@@ -1,6 +1,13 @@
 """The Sample, the checks on what goes into one, and what is known of classes."""
 
-from rrdata.sample.checks import checked_image
+from rrdata.sample.checks import (
+    checked_flags,
+    checked_image,
+    checked_labels,
+    checked_road,
+    private_image,
+    visible_parts,
+)
 from rrdata.sample.classes import (
     VISDRONE_CLASSES,
     ClassFacts,
@@ -10,7 +17,7 @@ from rrdata.sample.classes import (
     facts_of,
     with_role,
 )
-from rrdata.sample.sample import Sample, given_or_estimated
+from rrdata.sample.sample import Sample
 
 __all__ = [
     "VISDRONE_CLASSES",
@@ -18,9 +25,13 @@ __all__ = [
     "Names",
     "Sample",
     "are_visdrones",
+    "checked_flags",
     "checked_image",
+    "checked_labels",
+    "checked_road",
     "class_key",
     "facts_of",
-    "given_or_estimated",
+    "private_image",
+    "visible_parts",
     "with_role",
 ]

@@ -1,28 +1,52 @@
-"""Checks on the arrays that users put in a Sample. Each returns a private copy in the standard dtype."""
+"""Checks on the arrays that users give to a Sample or an adapter. Each returns the standard dtype."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rrdata import geometry
-from rrdata.geometry import Boxes, Flags, Ints, Pixels, Size
+from rrdata.geometry import Boxes, Flags, Ints, Objects, Pixels, Size
 from rrdata.roads import Runs, check_aspect, from_levels
+from rrdata.sample.classes import Names
+from rrdata.sample.following import UNKNOWN
 from rrdata.utils import InputError
 
 
 def checked_image(image: ArrayLike) -> Pixels:
-    pixels = np.array(image, order="C")
+    """`image` as contiguous (H, W, 3) uint8 RGB. It is not copied without need."""
+    pixels = np.asarray(image, order="C")
     if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
-        raise InputError(f"image must be (H, W, 3) uint8 RGB, not {pixels.shape} {pixels.dtype}")
+        hint = "; put this before any step that normalises or converts to float" * (pixels.dtype.kind == "f")
+        raise InputError(f"image must be (H, W, 3) uint8 RGB, not {pixels.shape} {pixels.dtype}{hint}")
+    return pixels
+
+
+def private_image(image: ArrayLike) -> Pixels:
+    """A checked, read-only copy of `image`."""
+    pixels = checked_image(image).copy()
     pixels.flags.writeable = False
     return pixels
 
 
-def checked_boxes(boxes: ArrayLike, name: str) -> Boxes:
+def _box_array(boxes: ArrayLike, name: str) -> Boxes:
     array = np.array(boxes, np.float32)
-    if not array.size:
-        return array.reshape(0, 4)
-    if array.ndim != 2 or array.shape[1] != 4:
+    if array.size and (array.ndim != 2 or array.shape[1] != 4):
         raise InputError(f"{name} must be (N, 4) x1, y1, x2, y2 pixels, not {array.shape}")
+    return array.reshape(-1, 4)
+
+
+def visible_parts(boxes: ArrayLike, size: Size) -> tuple[Boxes, Flags]:
+    """`boxes` clipped to an image of `size`, and which have area. Other frameworks keep empty ones."""
+    array = _box_array(boxes, "boxes")
+    faulty = ~np.isfinite(array).all(axis=1) | (geometry.sizes(array) < 0).any(axis=1)
+    if faulty.any():
+        row = faulty.argmax()
+        raise InputError(f"box {row} has the corners {array[row].tolist()}; is the box format right?")
+    clipped = geometry.clip(array, size)
+    return clipped, geometry.has_area(clipped)
+
+
+def checked_boxes(boxes: ArrayLike, name: str) -> Boxes:
+    array = _box_array(boxes, name)
     usable = np.isfinite(array).all(axis=1) & geometry.has_area(array)
     if not usable.all():
         row = usable.argmin()
@@ -41,7 +65,7 @@ def checked_objects(boxes: ArrayLike, size: Size) -> Boxes:
     return array
 
 
-def checked_labels(labels: ArrayLike, count: int, classes: tuple[str, ...] | None) -> Ints:
+def checked_labels(labels: ArrayLike, count: int, classes: Names) -> Ints:
     array = np.asarray(labels)
     if array.shape != (count,):
         raise InputError(f"{count} boxes need labels of shape ({count},), not {array.shape}")
@@ -59,7 +83,21 @@ def checked_flags(flags: ArrayLike, count: int, name: str) -> Flags:
     return array
 
 
-def checked_road(road: ArrayLike, image_size: Size) -> Runs:
+def relabelled(
+    objects: Objects, labels: ArrayLike | None, pasted: ArrayLike | None, classes: Names
+) -> Objects:
+    """`objects` with any new `labels` and `pasted` flags. None may be left without a label."""
+    count = len(objects.boxes)
+    if labels is not None:
+        objects = objects._replace(labels=checked_labels(labels, count, classes))
+    elif (objects.labels == UNKNOWN).any():
+        raise InputError("the new boxes need labels=")
+    return objects if pasted is None else objects._replace(pasted=checked_flags(pasted, count, "pasted"))
+
+
+def checked_road(road: ArrayLike | None, image_size: Size) -> Runs | None:
+    if road is None:
+        return None
     mask = np.asarray(road)
     if mask.ndim != 2 or not mask.size:
         raise InputError(f"road must be an (H, W) mask, not {mask.shape}")

@@ -1,7 +1,6 @@
 """What is known of a class, looked up by its name whatever the order, case, separator or plural."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -13,14 +12,9 @@ Names = tuple[str, ...] | None  # of a sample's classes, in the order of their l
 
 
 class ClassFacts(NamedTuple):
-    """Attributes:
-    visdrone_name: how VisDrone spells the class, if it is one of its ten.
-    paste_weight: how often FillDuck copies it on VisDrone; 0 for a class that is large or common.
-    role: "rider", "ridden", "region" (objects in it were not labelled) or "other" (not trained on).
-    """
-
-    visdrone_name: str | None = None
-    paste_weight: float = 0
+    visdrone_name: str | None = None  # how VisDrone spells the class, if it is one of its ten
+    paste_weight: float = 0  # how often FillDuck copies it on VisDrone; 0 if it is large
+    # A "region" holds objects that were not labelled; an "other" is an object that is not trained on.
     role: Literal["rider", "ridden", "region", "other"] | None = None
 
 
@@ -38,6 +32,7 @@ _VISDRONE = (
     ClassFacts("motor", 1, "ridden"),
 )
 VISDRONE_CLASSES = tuple(str(facts.visdrone_name) for facts in _VISDRONE)
+_MOST_OF_VISDRONE = 8  # street datasets share up to six of its names
 
 
 def class_key(name: str) -> str:
@@ -70,6 +65,7 @@ def with_role(names: tuple[str, ...], role: str) -> Flags:
     return np.array([facts_of(name).role == role for name in names], bool)
 
 
-def are_visdrones(names: Sequence[str] | None) -> bool:
-    """Whether `names` hold all ten of VisDrone's classes, in any order or spelling, perhaps among others."""
-    return {facts_of(name).visdrone_name for name in names or ()} >= set(VISDRONE_CLASSES)
+@lru_cache(maxsize=64)
+def are_visdrones(names: Names) -> bool:
+    """Whether `names` are VisDrone's classes, in any order or spelling, give or take a few."""
+    return len({facts_of(name).visdrone_name for name in names or ()} - {None}) >= _MOST_OF_VISDRONE

@@ -1,25 +1,45 @@
 """The one data type: an image with its objects, described first and rendered when asked."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
-from typing import Any, Self
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rrdata.geometry import Boxes, Flags, Ints, Objects, Pixels, Rect, Size, Warp
-from rrdata.imaging import Canvas
-from rrdata.roads import Ground, RoadMap, Runs, estimated
-from rrdata.sample import checks as validation
+from rrdata.geometry import Boxes, Flags, Ints, Objects, Pixels, Rect, Size, View, Warp
+from rrdata.imaging import ArraySource, Canvas, Source
+from rrdata.roads import RoadMap, Runs, road_map_of
+from rrdata.sample import checks
+from rrdata.sample.classes import Names
+from rrdata.sample.following import follow
 from rrdata.utils import InputError
 
-_NO_BOXES = np.zeros((0, 4), np.float32)
-_NO_ROAD = Ground(Runs.from_mask(np.zeros((1, 1), bool)), (0, 0, 0))
+NO_BOXES = np.zeros((0, 4), np.float32)
 
 
+class Edits(TypedDict, total=False):
+    """`Sample`'s fields, as `Sample.edited` takes them."""
+
+    name: str
+    classes: Names
+    canvas: Canvas
+    view: View
+    roadmap: RoadMap
+    objects: Objects
+    ignored: Boxes
+    others: Boxes
+    paste_rects: Boxes
+    no_paste_reason: str | None
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class Sample:
     """An immutable image with its objects. Transforms return a new one; arrays are read-only.
+
+    A step of your own ends in `with_pixels`, `with_objects` or `with_geometry`.
 
     Args:
         image: (H, W, 3) uint8 RGB.
@@ -29,17 +49,19 @@ class Sample:
         ignored: (M, 4) regions whose objects were not labelled.
         others: (K, 4) visible objects that are not trained on. Pastes keep clear of them.
         classes: the names that `labels` index.
+        name: what batches and messages call the image.
     """
 
     name: str
-    classes: tuple[str, ...] | None
+    classes: Names
     canvas: Canvas
+    view: View  # from the photo to the sample. Unlike the canvas's, it is kept after a colour transform
     roadmap: RoadMap
     objects: Objects
     ignored: Boxes
     others: Boxes
-    paste_rects: Boxes = _NO_BOXES  # the pasted patches, each around one or more objects
-    no_paste_reason: str | None = None  # set by a FillDuck that pasted nothing
+    paste_rects: Boxes  # the pasted patches, each around one or more objects
+    no_paste_reason: str | None  # set by a FillDuck that pasted nothing
 
     def __init__(
         self,
@@ -53,44 +75,69 @@ class Sample:
         classes: Sequence[str] | None = None,
         name: str = "",
     ) -> None:
-        pixels = validation.checked_image(image)
-        canvas = Canvas.of(pixels)
+        source = ArraySource(checks.private_image(image))
         names = None if classes is None else tuple(classes)
-        boxes = validation.checked_objects(boxes, canvas.view.size)
-        ignored = validation.checked_boxes(() if ignored is None else ignored, "ignored")
-        objects = Objects.plain(boxes, validation.checked_labels(labels, len(boxes), names))
-        self._set(
-            name=name,
+        boxes = checks.checked_objects(boxes, source.size)
+        assembled = Sample.assemble(
+            source,
+            Objects.plain(boxes, checks.checked_labels(labels, len(boxes), names)),
+            ignored=checks.checked_boxes(() if ignored is None else ignored, "ignored"),
+            others=checks.checked_boxes(() if others is None else others, "others"),
+            road=checks.checked_road(road, source.size),
             classes=names,
-            canvas=canvas,
-            roadmap=given_or_estimated(road, canvas, objects, ignored),
-            objects=objects,
-            ignored=ignored,
-            others=validation.checked_boxes(() if others is None else others, "others"),
+            name=name,
         )
+        vars(self).update(vars(assembled))
 
     @classmethod
-    def from_parts(cls, **parts: Any) -> Self:
-        """A sample from the attributes listed above, unchecked. For readers and transforms."""
-        sample = cls.__new__(cls)
-        sample._set(**parts)
-        return sample
+    def assemble(
+        cls,
+        source: Source,
+        objects: Objects,
+        *,
+        ignored: Boxes = NO_BOXES,
+        others: Boxes = NO_BOXES,
+        road: Path | Runs | None = None,
+        classes: Names = None,
+        name: str = "",
+    ) -> Self:
+        """A sample of a whole `source`, from parts that are neither checked nor copied. For readers.
 
-    def edited(self, **parts: Any) -> Self:
-        """A copy with some attributes changed, unchecked. Users' own steps call `replace`."""
-        kept = self.__dict__.copy()
-        if "canvas" in parts:
-            kept.pop("_image", None)
-        return self.from_parts(**kept | parts)
+        `road` is a road map's file or runs. The other arguments are as for `Sample`.
+        """
+        canvas = Canvas.of(source)
+        return cls.__new__(cls).edited(
+            name=name,
+            classes=classes,
+            canvas=canvas,
+            view=canvas.view,
+            roadmap=road_map_of(source, objects, ignored, road),
+            objects=objects,
+            ignored=ignored,
+            others=others,
+            paste_rects=NO_BOXES,
+            no_paste_reason=None,
+        )
+
+    def edited(self, **edits: Unpack[Edits]) -> Self:
+        """A copy with some fields changed, unchecked. For rrdata's own transforms."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), **edits)
+        if "canvas" in edits:
+            vars(copy).pop("_rendered", None)
+        for array in (*copy.objects, copy.ignored, copy.others):
+            array.setflags(write=False)
+        return copy
+
+    @cached_property
+    def _rendered(self) -> Pixels:
+        return self.canvas.render()
 
     @property
     def image(self) -> Pixels:
         """(H, W, 3) uint8 RGB, rendered on first use."""
-        if "_image" not in self.__dict__:
-            self.__dict__["_image"] = self.canvas.render()
-        image = self.__dict__["_image"]
-        image.flags.writeable = False
-        return image
+        self._rendered.flags.writeable = False  # on each use, since pickling loses the flag
+        return self._rendered
 
     @property
     def road(self) -> Flags:
@@ -100,12 +147,17 @@ class Sample:
     @property
     def size(self) -> Size:
         """Width and height, known without rendering."""
-        return self.canvas.view.size
+        return self.view.size
+
+    @property
+    def zoom(self) -> float:
+        """The sample's pixels to one of the photo's."""
+        return self.view.warp.zoom
 
     @property
     def unpadded(self) -> Rect:
-        """The part that shows the photo. The road map's view has it, since that outlasts a pixel step."""
-        return self.roadmap.view.visible
+        """The part that shows the photo."""
+        return self.view.visible
 
     @property
     def boxes(self) -> Boxes:
@@ -122,34 +174,66 @@ class Sample:
         """(N,) bool: whether FillDuck added the object."""
         return self.objects.pasted
 
-    def select(self, rows: ArrayLike) -> Self:
-        """Keep the objects at these flags or indices. The rest are still visible, so they join `others`."""
-        picks = np.asarray(rows)
-        kept = np.arange(len(self.boxes))[picks if picks.size else []]
-        others = np.concatenate([self.others, np.delete(self.boxes, kept, axis=0)])
-        return self.edited(objects=self.objects.select(kept), others=others)
+    def with_pixels(self, image: ArrayLike) -> Self:
+        """The end of a step that changes colours and moves nothing. All else is kept.
 
-    def warped(self, warp: Warp, size: Size) -> Self:
-        """Scale, mirror or shift everything together, without rendering. Boxes are not clipped."""
-        return self.edited(
-            canvas=self.canvas.moved(warp, size),
-            roadmap=self.roadmap.moved(warp, size),
-            objects=self.objects._replace(boxes=warp.boxes(self.boxes).astype(np.float32)),
-            ignored=warp.boxes(self.ignored).astype(np.float32),
-            others=warp.boxes(self.others).astype(np.float32),
-            paste_rects=warp.boxes(self.paste_rects).astype(np.float32),
+        Args:
+            image: (H, W, 3) uint8 RGB of the sample's size.
+        """
+        canvas = Canvas.of(checks.private_image(image))
+        if canvas.view.size != self.size:
+            raise InputError("the new image has another size: call with_geometry, with boxes= that fit it")
+        return self.edited(canvas=canvas)
+
+    def with_objects(
+        self, boxes: ArrayLike, labels: ArrayLike | None = None, pasted: ArrayLike | None = None
+    ) -> Self:
+        """The end of a step that changes the objects of a picture that stays where it is.
+
+        Objects that are only left out are still visible, so they join `others`.
+
+        Args:
+            boxes: (N, 4) xyxy. Each is recognised by its corners or, if there are as many as before, its row.
+            labels: (N,). Needed if some box is not recognised.
+            pasted: (N,) flags. By default a recognised box keeps its own.
+        """
+        objects, left_out, _ = follow(self.objects, checks.checked_objects(boxes, self.size), repainted=False)
+        objects = checks.relabelled(objects, labels, pasted, self.classes)
+        return self.edited(objects=objects, others=np.concatenate([self.others, left_out]))
+
+    def with_geometry(
+        self,
+        image: ArrayLike,
+        boxes: ArrayLike,
+        labels: ArrayLike | None = None,
+        *,
+        pasted: ArrayLike | None = None,
+        road: ArrayLike | None = None,
+        ignored: ArrayLike | None = None,
+        others: ArrayLike | None = None,
+    ) -> Self:
+        """The end of a step that moves the picture. Whatever is not passed is gone: it would no longer fit.
+
+        Args:
+            image: (H, W, 3) uint8 RGB of any size.
+            boxes: (N, 4) xyxy in the new image.
+            labels: (N,). Needed unless the boxes are the old ones, row for row.
+            pasted: (N,) flags. By default each row keeps its own.
+            road: a mask of the new image. Left out, the road is estimated afresh.
+            ignored: (M, 4) regions in the new image.
+            others: (K, 4) objects in it that are not trained on.
+        """
+        source = ArraySource(checks.private_image(image))
+        objects = follow(self.objects, checks.checked_objects(boxes, source.size), repainted=True).objects
+        return self.assemble(
+            source,
+            checks.relabelled(objects, labels, pasted, self.classes),
+            ignored=checks.checked_boxes(() if ignored is None else ignored, "ignored"),
+            others=checks.checked_boxes(() if others is None else others, "others"),
+            road=checks.checked_road(road, source.size),
+            classes=self.classes,
+            name=self.name,
         )
-
-    def render_into(self, out: Pixels) -> None:
-        """As `out[:] = sample.image`, without making and keeping the image first."""
-        if "_image" in self.__dict__:
-            out[:] = self.image
-        else:
-            self.canvas.render_into(out)
-
-    def detached(self) -> Self:
-        """The rendered sample without its road map, so that it no longer keeps the whole photo in memory."""
-        return self.edited(canvas=Canvas.of(self.image), roadmap=RoadMap.over(self.size, _NO_ROAD))
 
     def replace(
         self,
@@ -163,85 +247,77 @@ class Sample:
         others: ArrayLike | None = None,
         name: str | None = None,
     ) -> Self:
-        """A checked copy with some fields changed: the way to write a step of your own.
+        """A checked copy with any of the constructor's arguments, or the `pasted` flags, changed.
 
-        A new image with another size, or with boxes that moved, counts as a geometric step. The road map is
-        then estimated afresh and `ignored` and `others` are emptied, unless you pass them too.
+        The rest is kept. If the picture may have moved, so that regions or your road map might no longer
+        fit, it refuses unless you pass those too.
         """
-        canvas = self.canvas if image is None else Canvas.of(validation.checked_image(image))
-        resized = canvas.view.size != self.size
-        if resized and boxes is None and len(self.boxes):
-            raise InputError("the new image has another size: pass boxes= that fit it")
-        objects, left_out, moved = self.objects, _NO_BOXES, resized
-        if boxes is not None:
-            boxes = validation.checked_objects(boxes, canvas.view.size)
-            objects, left_out, boxes_moved = _follow(objects, boxes, repainted=image is not None)
-            moved |= boxes_moved and image is not None
-        count = len(objects.boxes)
-        if labels is not None:
-            objects = objects._replace(labels=validation.checked_labels(labels, count, self.classes))
-        elif (objects.labels < 0).any():
-            raise InputError("the new boxes need labels=")
-        if pasted is not None:
-            objects = objects._replace(pasted=validation.checked_flags(pasted, count, "pasted"))
+        named = self if name is None else self.edited(name=name)
+        if image is not None and self._may_have_moved(checks.checked_image(image), boxes):
+            stale = {
+                "ignored": ignored is None and len(self.ignored),
+                "others": others is None and len(self.others),
+                "road": road is None and self.roadmap.is_given,
+            }
+            if any(stale.values()) or (boxes is None and len(self.boxes)):
+                lost = ["boxes="] * (boxes is None) + [f"{field}=" for field in stale if stale[field]]
+                raise InputError(
+                    f"the picture may have moved, and {' and '.join(lost)} would then no longer fit. If it "
+                    "did, call with_geometry; if not, call with_pixels and then with_objects"
+                )
+            boxes = () if boxes is None else boxes
+            return named.with_geometry(
+                image, boxes, labels, pasted=pasted, road=road, ignored=ignored, others=others
+            )
 
-        def regions(field: str, given: ArrayLike | None) -> Boxes:
-            current = () if moved else getattr(self, field)
-            return validation.checked_boxes(current if given is None else given, field)
+        sample = named if image is None else named.with_pixels(image)
+        if ignored is not None:
+            sample = sample.edited(ignored=checks.checked_boxes(ignored, "ignored"))
+        if others is not None:
+            sample = sample.edited(others=checks.checked_boxes(others, "others"))
+        sample = sample.with_objects(self.boxes if boxes is None else boxes, labels, pasted)
+        if runs := checks.checked_road(road, self.size):
+            roadmap = road_map_of(ArraySource(sample.image), sample.objects, sample.ignored, runs)
+            sample = sample.edited(roadmap=roadmap)
+        return sample
 
-        ignored = regions("ignored", ignored)
-        roadmap = self.roadmap
-        if moved or road is not None:
-            roadmap = given_or_estimated(road, canvas, objects, ignored)
+    def _may_have_moved(self, image: Pixels, boxes: ArrayLike | None) -> bool:
+        if image.shape[1::-1] != self.size:
+            return True
+        if boxes is None:
+            return False
+        return not follow(self.objects, checks.checked_objects(boxes, self.size), repainted=True).in_place
+
+    def select(self, rows: ArrayLike) -> Self:
+        """Keep the objects at `rows`, flags or indices. The rest are still visible, so they join `others`."""
+        picks = np.asarray(rows)
+        kept = np.arange(len(self.boxes))[picks if picks.size else []]
+        others = np.concatenate([self.others, np.delete(self.boxes, kept, axis=0)])
+        return self.edited(objects=self.objects.select(kept), others=others)
+
+    def warped(self, warp: Warp, size: Size) -> Self:
+        """Move everything by `warp` into a window of `size`, without rendering. Boxes are not clipped."""
         return self.edited(
-            **({} if image is None else {"canvas": canvas}),
-            name=self.name if name is None else name,
-            roadmap=roadmap,
-            objects=objects,
-            ignored=ignored,
-            others=np.concatenate([regions("others", others), _NO_BOXES if moved else left_out]),
-            paste_rects=regions("paste_rects", None),
+            canvas=self.canvas.moved(warp, size),
+            view=self.view.moved(warp, size),
+            roadmap=self.roadmap.moved(warp, size),
+            objects=self.objects._replace(boxes=warp.boxes(self.boxes).astype(np.float32)),
+            ignored=warp.boxes(self.ignored).astype(np.float32),
+            others=warp.boxes(self.others).astype(np.float32),
+            paste_rects=warp.boxes(self.paste_rects).astype(np.float32),
         )
 
-    def _set(self, **parts: Any) -> None:
-        for array in (*parts["objects"], parts["ignored"], parts["others"]):
-            array.setflags(write=False)
-        self.__dict__.update(parts)
+    def render_into(self, out: Pixels) -> None:
+        """As `out[:] = sample.image`, without making and keeping the image first."""
+        if "_rendered" in vars(self):
+            out[:] = self.image
+        else:
+            self.canvas.render_into(out)
 
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"a Sample cannot be changed: use sample.replace({name}=...)")
+    def detached(self) -> Self:
+        """The rendered sample without its road map, so that it no longer keeps the whole photo in memory."""
+        return self.edited(canvas=Canvas.of(self.image), roadmap=RoadMap.empty(self.size))
 
     def __repr__(self) -> str:
         width, height = self.size
         return f"Sample({self.name!r}, {width}x{height}, {len(self.boxes)} boxes, {self.pasted.sum()} pasted)"
-
-
-def given_or_estimated(road: ArrayLike | None, canvas: Canvas, objects: Objects, ignored: Boxes) -> RoadMap:
-    size = canvas.view.size
-    if road is not None:
-        return RoadMap.over(size, Ground.of(canvas.render(), validation.checked_road(road, size)))
-    return RoadMap.over(size, partial(estimated, canvas.render(), objects, ignored))
-
-
-def _follow(old: Objects, boxes: Boxes, repainted: bool) -> tuple[Objects, Boxes, bool]:
-    """Carry each box's other fields to a new list. Also returns the boxes left out, and whether they moved.
-
-    Boxes are recognised by their coordinates or else, if there are as many as before, by their row.
-    One that is not recognised, or could be either, gets the label -1.
-    """
-    if np.array_equal(boxes, old.boxes):
-        return old, boxes[:0], not len(boxes)  # with no box to tell by, assume the worst
-    unused = defaultdict(list)
-    for row, box in enumerate(old.boxes):
-        unused[box.tobytes()].append(row)
-    rows = np.array([(unused[box.tobytes()] or [-1]).pop(0) for box in boxes], np.int64)
-    known = rows >= 0
-    # Dropping boxes or adding some leaves the picture where it was.
-    stayed = bool(known.any() and (known.all() or known.sum() == len(old.boxes)))
-    if len(boxes) == len(old.boxes) and (repainted or not stayed):
-        # A mirror can put two boxes in each other's places, which looks the same as reordering them.
-        labels = np.where(stayed & (old.labels[rows] != old.labels), -1, old.labels)
-        return old._replace(boxes=boxes, labels=labels), boxes[:0], True
-    unknown = Objects.plain(np.zeros((1, 4), np.float32), np.array([-1]))
-    left_out = np.delete(old.boxes, rows[known], axis=0) if known.all() else boxes[:0]
-    return old.extended(unknown).select(rows)._replace(boxes=boxes), left_out, not stayed

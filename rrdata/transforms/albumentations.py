@@ -41,7 +41,7 @@ class PixelStep(Transform):
             # `set_random_seed` would give every transform the same stream, so that they all fire together.
             self._pipeline.set_random_state(np.random.default_rng(seed), random.Random(seed))
             image = self._pipeline(image=image)["image"]
-        return sample.replace(image=image)
+        return sample.with_pixels(image)
 
     def __repr__(self) -> str:
         return f"PixelStep({', '.join(type(each).__name__ for each in self._pipeline.transforms)})"

@@ -38,7 +38,7 @@ class Compose(Transform):
             if not isinstance(sample, Sample):
                 raise InputError(
                     f"the step {step!r} returned {type(sample).__name__}; it should end with "
-                    "`return sample.replace(...)`"
+                    "`return sample.with_pixels(...)`, `with_objects` or `with_geometry`"
                 )
             yield step, sample
 

@@ -5,6 +5,7 @@ from .errors import InputError as InputError
 from .errors import did_you_mean as did_you_mean
 from .files import atomic as atomic
 from .files import remove_partials as remove_partials
+from .files import require_outside as require_outside
 from .files import require_unused as require_unused
 from .files import staged as staged
 from .files import write_atomically as write_atomically

@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -61,3 +61,10 @@ def require_unused(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         leftover = "; it holds an unfinished export" if (folder / ".unfinished").exists() else ""
         raise InputError(f"{folder} already exists and is not an empty folder{leftover}; choose another")
+
+
+def require_outside(out: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse an output folder whose files would become part of one of the `inputs` folders."""
+    for folder in filter(None, inputs):
+        if out.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"{out} is inside the dataset's folder {folder}; choose one outside it")

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from rrdata.loading import RecipeSettings, Scales, Settings
+from rrdata.loading import DataConfig, Scales, Settings
 
 HOURGLASS = "hourglass104"
 PresetName = Literal["tiny", "base", "paper"]
@@ -71,13 +71,11 @@ class RunSettings(Settings):
     validate_every: int = Field(default=10_000, ge=1)
 
 
-class Config(Settings):
+class Config(DataConfig):
     version: Literal[1] = 1
     preset: PresetName = "paper"
-    seed: int = Field(default=0, ge=0, lt=2**32)
     model: ModelSettings = ModelSettings()
     proposals: ProposalSettings = ProposalSettings()
-    recipe: RecipeSettings = RecipeSettings()
     train: TrainSettings = TrainSettings()
     test: InferenceSettings = InferenceSettings()
     run: RunSettings = RunSettings()

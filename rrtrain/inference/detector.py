@@ -13,10 +13,11 @@ from numpy.typing import ArrayLike, NDArray
 from rrdata import geometry
 from rrdata.geometry import Boxes, Floats, Ints, TileSpan, Warp, soft_nms, tiles
 from rrdata.imaging import Canvas, Photo
+from rrdata.loading import Flat, updated
 from rrdata.sample import checked_image
 from rrdata.utils import InputError
 from rrtrain.checkpoints import open_checkpoint
-from rrtrain.config import Config, Flat, updated
+from rrtrain.config import Config
 from rrtrain.model import STRIDE, RRNet, TileDetections, hard_nms
 from rrtrain.runtime import hardware
 

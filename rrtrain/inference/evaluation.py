@@ -12,8 +12,8 @@ from rrdata.datasets import Dataset, Survey, survey
 from rrdata.formats import result_rows
 from rrdata.geometry import Floats
 from rrdata.imaging import Canvas, Photo
+from rrdata.loading import Flat
 from rrdata.utils import InputError, require_unused, with_bar
-from rrtrain.config import Flat
 from rrtrain.inference.detector import Detector, load
 from rrtrain.runtime import Ranks, is_leader, launch, world_size
 from rrtrain.scoring import MAX_DETECTIONS, ResultWriter, choose_protocol, coco_ids, detection_cap, score

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rrdata.formats import absolute, find_folder, list_files, result_rows
 from rrdata.imaging import IMAGE_SUFFIXES, Canvas, Photo, class_colours, draw_boxes, draw_legend, encode
-from rrdata.utils import FileError, InputError, require_unused, with_bar, write_atomically
+from rrdata.utils import FileError, InputError, require_outside, require_unused, with_bar, write_atomically
 from rrtrain.inference.detector import Detections, Detector
 from rrtrain.scoring import ResultWriter
 
@@ -17,8 +17,7 @@ def find_images(sources: Sequence[Path], out: Path) -> dict[str, Path]:
     for source in map(absolute, sources):
         if source.is_dir():
             folder = find_folder(source, "images") or source
-            if out.resolve().is_relative_to(folder.resolve()):
-                raise InputError(f"{out} is inside the image folder {folder}; choose another --out")
+            require_outside(out, [folder])
             paths += [folder / file for file in list_files(folder, IMAGE_SUFFIXES).values()]
             folders.append(folder)
         elif source.is_file():

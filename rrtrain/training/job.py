@@ -10,11 +10,11 @@ import numpy as np
 from rrdata.datasets import Dataset, Survey, open_dataset, prepare_roads, survey
 from rrdata.formats import absolute, find_splits, list_files
 from rrdata.imaging import IMAGE_SUFFIXES
-from rrdata.loading import Stream
+from rrdata.loading import Stream, updated
 from rrdata.transforms import Compose
 from rrdata.utils import InputError, digest
 from rrtrain.checkpoints import find_checkpoint
-from rrtrain.config import HOURGLASS, Config, updated
+from rrtrain.config import HOURGLASS, Config
 from rrtrain.inference import Evaluation, require_same_classes
 from rrtrain.training.batching import Batching, split_batch
 from rrtrain.training.folder import RunFolder

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from rrdata.loading import flatten
 from rrdata.utils import InputError
 from rrtrain.checkpoints import Checkpoint
-from rrtrain.config import Config, flatten
+from rrtrain.config import Config
 
 _MAY_CHANGE = (
     "run.",

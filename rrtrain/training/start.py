@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from rrtrain.config import Flat, resolve
+from rrdata.loading import Flat
+from rrtrain.config import resolve
 from rrtrain.runtime import is_leader, launch, world_size
 from rrtrain.training.folder import RunFolder
 from rrtrain.training.job import plan_job

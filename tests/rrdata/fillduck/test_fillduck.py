@@ -193,7 +193,7 @@ def test_thin_evidence_and_views_from_above_resize_nothing(rng):
 
 def test_paper_count_size_rule_and_hard_edges():
     sample = painted([[100, 100, 112, 116], [300, 500, 324, 532]], [0, 0], size=(1000, 800))
-    assert paper.slope(sample.objects) == pytest.approx((20 / 400 + 0) / 2)
+    assert paper.slope(sample) == pytest.approx((20 / 400 + 0) / 2)
     factors = paper.size_factors(sample.boxes[[0, 0, 1]], np.array([508, 9000, -9000]), 0.025)
     assert factors.tolist() == pytest.approx([1.5, 2, 0.5])
     result = FillDuck.paper()(sample, 0)

@@ -7,8 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rrdata
+from rrdata.geometry import View, Warp
+from rrdata.imaging import Canvas, Inset, Recolour
 from rrdata.imaging.canvas import MEAN_COLOUR
-from rrdata.transforms.geometry import crop, flip, resize
+from rrdata.roads.grid import paint
+from rrdata.transforms.geometry import crop, flip, rescale, resize
 
 
 @pytest.fixture(scope="module")
@@ -72,3 +75,41 @@ def test_what_a_crop_cut_away_does_not_come_back(demo):
     assert (padded.image[50:] == MEAN_COLOUR).all()
     assert (padded.image[:, 50:] == MEAN_COLOUR).all()
     assert not padded.road[50:].any()
+
+
+ORIENTATIONS = [Warp(x, y, transposed=t) for x in (1, -1) for y in (1, -1) for t in (False, True)]
+
+
+def turned(array, orientation):
+    array = array.swapaxes(0, 1) if orientation.transposed else array
+    return array[:: int(orientation.scale_y), :: int(orientation.scale_x)]
+
+
+@given(st.sampled_from(ORIENTATIONS), st.sampled_from(ORIENTATIONS), st.sampled_from([0.5, 1, 1.5]))
+def test_all_flips_and_turns_move_pixels_pastes_boxes_and_road_together(demo, first, second, scale):
+    sample = crop(rescale(rrdata.FillDuck()(demo[0], 0), scale), 30, 60, (400, 200))
+    result = sample.warped(*first.in_place(sample.size))
+    result = result.warped(*second.in_place(result.size))
+
+    def boxed(each):
+        return paint(each.size[::-1], each.boxes.round(2))
+
+    assert np.array_equal(boxed(result), turned(turned(boxed(sample), first), second))
+    assert (result.road != turned(turned(sample.road, first), second)).mean() < 0.01
+    assert np.abs(result.image.astype(int) - turned(turned(sample.image, first), second)).mean() < 0.3
+    assert result.view.warp.then(result.view.warp.inverse()) == pytest.approx(Warp())
+
+
+def test_a_canvas_shows_several_sources_and_ends_in_a_colour(demo):
+    left, right = (crop(demo[index], 100, 100, (60, 40)) for index in (0, 1))
+    canvas = Canvas(None, View.whole((120, 40)))
+    for layer in (
+        Inset(left.canvas, 0, 0),
+        Inset(right.canvas, 60, 0),
+        Recolour(np.eye(3, 4)[::-1], (0, 0, 90, 40)),
+    ):
+        canvas = canvas.with_layer(layer)
+    expected = np.hstack([left.image, right.image])
+    expected[:, :90] = expected[:, :90, ::-1]
+    assert np.array_equal(canvas.render(), expected)
+    assert np.array_equal(canvas.moved(Warp(-1, 1, 100, 0), (70, 40)).render(), expected[:, 99:29:-1])

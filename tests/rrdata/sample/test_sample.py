@@ -1,10 +1,13 @@
 import pickle
+from dataclasses import FrozenInstanceError, fields
 
 import numpy as np
 import pytest
 
 import rrdata
 from rrdata import InputError, Sample
+from rrdata.sample.sample import Edits
+from rrdata.transforms.geometry import crop, rescale
 from tests.support import painted
 
 IMAGE = np.zeros((30, 40, 3), np.uint8)
@@ -38,7 +41,7 @@ def test_a_sample_is_frozen_and_leaves_the_callers_arrays_alone():
     assert sample.boxes.tolist() == [[1, 1, 5, 5]]
     for array in (sample.image, sample.boxes, sample.labels, rrdata.RandomCrop(16)(sample).image):
         assert not array.flags.writeable
-    with pytest.raises(AttributeError, match="replace"):
+    with pytest.raises(FrozenInstanceError):
         sample.boxes = boxes
 
 
@@ -68,7 +71,11 @@ def test_a_foreign_geometric_step_leaves_nothing_stale():
     road = np.zeros((300, 400), bool)
     road[:, :50] = True
     sample = painted([[10, 100, 30, 140]], [0], road=road, ignored=[[0, 0, 20, 20]])
-    mirrored = sample.replace(image=sample.image[:, ::-1], boxes=[[370, 100, 390, 140]])
+    moved = {"image": sample.image[:, ::-1], "boxes": [[370, 100, 390, 140]]}
+    with pytest.raises(InputError, match=r"ignored= and road=.*with_geometry.*with_pixels"):
+        sample.replace(**moved)
+    assert sample.replace(**moved, ignored=[[380, 0, 400, 20]], road=road[:, ::-1]).road[:, 350:].all()
+    mirrored = sample.with_geometry(**moved)
     assert not mirrored.road[:, :50].any()
     assert mirrored.road[:, 300:].any()
     assert not len(mirrored.ignored)
@@ -98,4 +105,38 @@ def test_replace_keeps_dropped_boxes_clear_and_guesses_no_label():
     assert (fewer.labels.tolist(), fewer.others.tolist()) == ([1, 2], [[10, 10, 30, 30]])
     pair = sample.select([0, 1])
     with pytest.raises(InputError, match="labels="):
-        pair.replace(image=pair.image[:, ::-1], boxes=pair.boxes[::-1])
+        pair.with_geometry(pair.image[:, ::-1], pair.boxes[::-1])
+
+
+def test_rounding_the_boxes_in_a_colour_step_loses_nothing():
+    road = np.arange(400) < np.full((300, 1), 50)
+    sample = rescale(painted([[11, 101, 31, 141]], [0], road=road, ignored=[[0, 0, 20, 20]]), 1.15)
+    changed = sample.replace(image=sample.image // 2, boxes=sample.boxes.round())
+    assert not np.array_equal(changed.boxes, sample.boxes)
+    assert np.array_equal(changed.ignored, sample.ignored)
+    assert np.array_equal(changed.road, sample.road)
+
+
+def test_with_no_box_to_tell_by_replace_names_the_explicit_methods():
+    sample = painted([], [], ignored=[[0, 0, 20, 20]])
+    with pytest.raises(InputError, match="with_pixels"):
+        sample.replace(image=sample.image // 2, boxes=sample.boxes)
+    changed = sample.with_pixels(sample.image // 2).with_objects([[50, 50, 60, 60]], [1])
+    assert (changed.ignored.tolist(), changed.road.all()) == ([[0, 0, 20, 20]], True)
+    with pytest.raises(InputError, match="with_geometry"):
+        sample.with_pixels(IMAGE)
+
+
+def test_replace_follows_a_geometric_step_where_nothing_can_be_lost():
+    moved = Sample(IMAGE, [[1, 1, 5, 5]], [3]).replace(image=IMAGE[:20], boxes=[[2, 2, 9, 9]])
+    assert (moved.size, moved.labels.tolist()) == ((40, 20), [3])
+
+
+def test_a_new_road_keeps_the_zoom_and_the_padding():
+    sample = crop(rescale(painted([[10, 10, 30, 40]], [0]), 0.5), 0, 0, (256, 256))
+    changed = sample.replace(road=np.ones((256, 256), bool))
+    assert (changed.zoom, changed.unpadded) == (0.5, (0, 0, 200, 150))
+
+
+def test_edits_are_typed_as_the_fields_are():
+    assert Edits.__annotations__ == {field.name: field.type for field in fields(Sample)}

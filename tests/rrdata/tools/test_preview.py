@@ -54,6 +54,7 @@ def test_flags_and_a_training_config_reach_the_recipe(demo, demo_root, tmp_path)
 def test_no_framework_is_imported(demo_root, tmp_path, command):
     assert not modules_loaded_by("rrdata", *command, tmp_path, demo_root) & {
         "torch",
+        "rrtrain",
         "timm",
         "pandas",
         "albumentations",

@@ -71,24 +71,30 @@ def test_normalize_works_on_batches_and_not_in_compose():
 
 
 @pytest.mark.parametrize(
-    "mistake",
+    ("mistake", "message"),
     [
-        lambda: rrdata.MultiScale([]),
-        lambda: rrdata.RandomCrop(0),
-        lambda: rrdata.MultiScale(1.5),
-        lambda: rrdata.Compose([rrdata.HorizontalFlip]),
-        lambda: rrdata.FillDuck([painted([], [])]),
-        lambda: rrdata.FillDuck(["car"], weights={"bus": 2})(painted([], [])),
-        lambda: rrdata.FillDuck(donors=[painted([], []), painted([], [], classes=["boat"])]),
-        lambda: rrdata.make_loader("a/path"),
-        lambda: rrdata.HorizontalFlip(2),
-        lambda: rrdata.FillDuck(density=5),
-        lambda: rrdata.FillDuck(weights={"car": -1}),
-        lambda: rrdata.FillDuck(["bike"])(painted([[0, 0, 9, 9]], [0])),
-        lambda: rrdata.FillDuck()(np.zeros((9, 9, 3), np.uint8)),
-        lambda: rrdata.Compose([lambda sample, rng: None])(painted([], [])),
+        (lambda: rrdata.MultiScale([]), "positive numbers"),
+        (lambda: rrdata.RandomCrop(0), "positive whole number"),
+        (lambda: rrdata.MultiScale(1.5), "a list of positive"),
+        (lambda: rrdata.Compose([rrdata.HorizontalFlip]), "is not a step"),
+        (lambda: rrdata.FillDuck([painted([], [])]), "donors go in donors="),
+        (
+            lambda: rrdata.FillDuck(["car"], weights={"bus": 2})(painted([], [])),
+            "not among the classes to copy",
+        ),
+        (
+            lambda: rrdata.FillDuck(donors=[painted([], []), painted([], [], classes=["boat"])]),
+            "share one class list",
+        ),
+        (lambda: rrdata.make_loader("a/path"), "call open_dataset"),
+        (lambda: rrdata.HorizontalFlip(2), "between 0 and 1"),
+        (lambda: rrdata.FillDuck(density=5), "pastes per road pixel"),
+        (lambda: rrdata.FillDuck(weights={"car": -1}), "must be 0 or more"),
+        (lambda: rrdata.FillDuck(["bike"])(painted([[0, 0, 9, 9]], [0])), "no class 'bike'"),
+        (lambda: rrdata.FillDuck()(np.zeros((9, 9, 3), np.uint8)), "takes an rrdata.Sample"),
+        (lambda: rrdata.Compose([lambda sample, rng: None])(painted([], [])), "returned NoneType"),
     ],
 )
-def test_mistakes_get_a_message(mistake):
-    with pytest.raises(InputError):
+def test_mistakes_get_a_message(mistake, message):
+    with pytest.raises(InputError, match=message):
         mistake()
