@@ -18,6 +18,17 @@ config_option = click.option("--config", type=PATH, metavar="FILE", help="A trai
 set_option = click.option(
     "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change one setting; repeatable."
 )
+devices_option = click.option(
+    "--devices", type=click.IntRange(1), help="GPUs, or CPU processes. Default: all GPUs."
+)
+map_option = click.option(
+    "--map",
+    "class_map",
+    multiple=True,
+    metavar="OLD=NEW",
+    callback=lambda _context, _option, texts: _class_map(texts),
+    help="Rename or merge a class; NEW may also be ignore, other or drop. Repeatable.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
 
 
@@ -53,6 +64,17 @@ def dataset_root(data: Path | None) -> Path:
     from rrdata.demo.dataset import cached_demo
 
     return cached_demo()
+
+
+def _class_map(texts: tuple[str, ...]) -> dict[str, str]:
+    class_map: dict[str, str] = {}
+    for text in texts:
+        old, equals, new = (part.strip() for part in text.partition("="))
+        if not (old and equals and new) or "=" in new:
+            raise click.BadParameter(f"expected one OLD=NEW, such as van=car, not {text!r}")
+        if class_map.setdefault(old, new) != new:
+            raise click.BadParameter(f"{old} is mapped to both {class_map[old]} and {new}")
+    return class_map
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -70,10 +70,15 @@ class RecipeSettings(Settings):
         return Compose([*recipe.steps, *pixel_steps])
 
 
+class DataSettings(Settings):
+    class_map: dict[str, str] = {}  # as `open_dataset` takes it
+
+
 class DataConfig(Settings):
     """The part of a training config that rrdata's own commands use."""
 
     seed: int = Field(default=0, ge=0, lt=2**32)
+    data: DataSettings = DataSettings()
     recipe: RecipeSettings = RecipeSettings()
 
 
