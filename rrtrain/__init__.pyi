@@ -1,3 +1,3 @@
-from .inference import Detections as Detections
 from .inference import Detector as Detector
 from .inference import load as load
+from .scoring import Detections as Detections

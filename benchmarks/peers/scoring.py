@@ -14,7 +14,7 @@ import rrdata
 from benchmarks.peers.timing import each, median_ms, report
 from rrdata import geometry
 from rrdata.geometry.softnms import soft_nms
-from rrtrain.scoring.protocols import score
+from rrtrain.scoring.protocols import score_rows
 from rrtrain.scoring.results import read_results
 
 NMS_BOXES, MIN_SCORE = 9000, 0.01
@@ -41,7 +41,7 @@ def run_scoring(results: Path, scored: Path, scratch: Path, rounds: int) -> None
 
     def ours(protocol: str | None = None) -> object:
         data = rrdata.open_dataset(scored, default_split="val")
-        return score(read_results(results, data).rows, data, protocol)
+        return score_rows(read_results(results, data).rows, data, protocol)
 
     def theirs(by_size: bool = False) -> object:
         objects = hotcoco.COCO(str(truth))

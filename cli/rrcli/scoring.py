@@ -24,7 +24,7 @@ protocol_option = click.option(
 format_option = click.option(
     "--format",
     "form",
-    type=click.Choice(["visdrone", "coco"], case_sensitive=False),
+    type=click.Choice(["visdrone", "coco", "yolo", "csv"], case_sensitive=False),
     help="Of the result files. Default: visdrone for its ten classes, or else coco.",
 )
 
@@ -89,7 +89,7 @@ def score(results: Path, data: Path | None, split: str | None, protocol: str | N
 
     dataset = open_dataset(dataset_root(data), split, default_split="val")
     found = read_results(results, dataset)
-    report = protocols.score(found.rows, dataset, protocol).plain()
+    report = protocols.score_rows(found.rows, dataset, protocol).plain()
     click.echo(f"{found.missing} of {len(dataset)} images have no results, and so no detections", err=as_json)
     if found.unmatched:
         click.echo(f"{found.unmatched} results match no image and were left out", err=as_json)

@@ -1,11 +1,10 @@
 """A trained detector, its evaluation, and prediction on files."""
 
-from rrtrain.inference.detector import Detections, Detector, load
+from rrtrain.inference.detector import Detector, load
 from rrtrain.inference.evaluation import Evaluation, evaluate, require_same_classes
 from rrtrain.inference.prediction import find_images, predict_files
 
 __all__ = [
-    "Detections",
     "Detector",
     "Evaluation",
     "evaluate",

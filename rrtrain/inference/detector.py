@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from itertools import product
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
 from rrdata import geometry
-from rrdata.geometry import Boxes, Floats, Ints, TileSpan, Warp, soft_nms, tiles
+from rrdata.geometry import Boxes, TileSpan, Warp, soft_nms, tiles
 from rrdata.imaging import Canvas, Photo
 from rrdata.loading import Flat, updated
 from rrdata.sample import checked_image
@@ -20,21 +20,11 @@ from rrtrain.checkpoints import open_checkpoint
 from rrtrain.config import Config
 from rrtrain.model import STRIDE, RRNet, TileDetections, hard_nms
 from rrtrain.runtime import hardware
+from rrtrain.scoring import Detections
 
 _MAX_OVERLAP = 512  # an object up to this size is seen whole by the tile that owns its centre
 _COARSEST_STRIDE = 32  # tiles start on this grid, so that neighbours compute the cells at their seam alike
 _FREE_AT_INFERENCE = ("test.", "proposals.", "run.precision", "run.backend", "recipe.working_scale")
-
-
-class Detections(NamedTuple):
-    """One image's detections, most confident first."""
-
-    boxes: Boxes  # (N, 4) float32 xyxy pixels of the image as given
-    scores: Floats  # (N,) float32
-    labels: Ints  # (N,) int64 into the detector's classes
-
-    def above(self, score: float) -> "Detections":
-        return Detections._make(field[self.scores >= score] for field in self)
 
 
 class Detector:

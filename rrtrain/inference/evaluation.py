@@ -9,16 +9,22 @@ from typing import Any
 import numpy as np
 
 from rrdata.datasets import Dataset, Survey, survey
-from rrdata.formats import result_rows
-from rrdata.geometry import Floats
-from rrdata.imaging import Canvas, Photo
+from rrdata.imaging import Canvas, Photo, read_size
 from rrdata.loading import Flat
 from rrdata.utils import InputError, require_unused, with_bar
 from rrtrain.inference.detector import Detector, load
 from rrtrain.runtime import Ranks, is_leader, launch, world_size
-from rrtrain.scoring import MAX_DETECTIONS, ResultWriter, choose_protocol, coco_ids, detection_cap, score
+from rrtrain.scoring import (
+    MAX_DETECTIONS,
+    Detections,
+    ResultWriter,
+    choose_protocol,
+    coco_ids,
+    detection_cap,
+    score,
+)
 
-Report = dict[str, Any]  # `Scores.plain()` of the final boxes, with stage 1's under "stage1"
+ScoresJson = dict[str, Any]  # `Scores.plain()` of the final boxes, with stage 1's under "stage1"
 
 
 @dataclass(frozen=True)
@@ -38,12 +44,12 @@ class Evaluation:
 
     def detect(
         self, detector: Detector, ranks: Ranks, stopped: Callable[[], bool] = bool
-    ) -> list[list[Floats]] | None:
-        """Each image's result rows, final and stage 1, on every rank; None if any rank was stopped."""
+    ) -> list[list[Detections]] | None:
+        """Each image's detections, final and stage 1, on every rank; None if any rank was stopped."""
         require_same_classes(detector.classes, self.data.classes, "the checkpoint")
         to_dataset = np.array([self.data.classes.index(name) for name in detector.classes])
         mine = range(ranks.rank, len(self.data), ranks.size)
-        rows = {}
+        found = {}
         for index in (
             with_bar(mine, len(mine), f"detecting in {self.data.split.name}") if ranks.leads else mine
         ):
@@ -52,12 +58,15 @@ class Evaluation:
             stages = detector.predict_stages(
                 Canvas.of(Photo(self.data.image_path(index))), with_stage1=True, cap=self.cap
             )
-            rows[index] = [result_rows(boxes, scores, to_dataset[labels]) for boxes, scores, labels in stages]
-        everyone = {index: stages for part in ranks.gather(rows) for index, stages in part.items()}
+            found[index] = [stage._replace(labels=to_dataset[stage.labels]) for stage in stages]
+        everyone = {index: stages for part in ranks.gather(found) for index, stages in part.items()}
         return [everyone[index] for index in sorted(everyone)] if len(everyone) == len(self.data) else None
 
-    def report(self, rows: list[list[Floats]]) -> Report:
-        final, stage1 = (score(stage, self.data, self.protocol).plain() for stage in zip(*rows, strict=True))
+    def report(self, found: list[list[Detections]]) -> ScoresJson:
+        final, stage1 = (
+            score(dict(zip(self.data.names, stage, strict=True)), self.data, self.protocol).plain()
+            for stage in zip(*found, strict=True)
+        )
         return final | {"stage1": stage1}
 
 
@@ -77,7 +86,7 @@ def evaluate(
     devices: int | None,
     out: Path | None,
     form: str | None,
-) -> Report | None:
+) -> ScoresJson | None:
     """Detect, write result files to any `out`, and score. None on later ranks, or with no annotations."""
     if "test.max_detections" in settings:
         raise InputError(
@@ -96,13 +105,14 @@ def evaluate(
 
 def _evaluate_on_rank(
     evaluation: Evaluation, run: Path, settings: Flat, writer: ResultWriter | None, ranks: Ranks
-) -> Report | None:
-    rows = evaluation.detect(load(run, ranks.device, settings), ranks)
-    if rows is None or not ranks.leads:
+) -> ScoresJson | None:
+    found = evaluation.detect(load(run, ranks.device, settings), ranks)
+    if found is None or not ranks.leads:
         return None
     data = evaluation.data
     if writer:
-        for index, (final, _) in enumerate(rows):
-            writer.add(data.names[index], data.image_path(index).suffix, final)
+        for index, (final, _) in enumerate(found):
+            path = data.image_path(index)
+            writer.add(data.names[index], path.suffix, final, read_size(path))
         writer.finish()
-    return evaluation.report(rows) if data.labelled else None
+    return evaluation.report(found) if data.labelled else None

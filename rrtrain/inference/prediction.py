@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from rrdata.formats import absolute, find_folder, list_files, result_rows
+from rrdata.formats import absolute, find_folder, list_files
 from rrdata.imaging import IMAGE_SUFFIXES, Canvas, Photo, class_colours, draw_boxes, draw_legend, encode
 from rrdata.utils import FileError, InputError, require_outside, require_unused, with_bar, write_atomically
-from rrtrain.inference.detector import Detections, Detector
-from rrtrain.scoring import ResultWriter
+from rrtrain.inference.detector import Detector
+from rrtrain.scoring import Detections, ResultWriter
 
 
 def find_images(sources: Sequence[Path], out: Path) -> dict[str, Path]:
@@ -50,7 +50,7 @@ def predict_files(
         except FileError as error:
             unreadable.append(FileError(error.path, error.line, error.cause))
             continue
-        writer.add(name, path.suffix, result_rows(*found))
+        writer.add(name, path.suffix, found, canvas.view.size)
         if draw_from is not None:
             write_atomically(
                 out / "pictures" / f"{name}.jpg", _picture(canvas, found.above(draw_from), detector.classes)

@@ -1,5 +1,6 @@
 from .coco import detection_cap as detection_cap
 from .coco_results import coco_ids as coco_ids
+from .detections import Detections as Detections
 from .matching import MAX_DETECTIONS as MAX_DETECTIONS
 from .protocols import choose_protocol as choose_protocol
 from .protocols import score as score

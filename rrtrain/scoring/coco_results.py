@@ -1,11 +1,10 @@
 """COCO results files: a JSON list of detections."""
 
-import json
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple, NotRequired
+from typing import NamedTuple, NotRequired
 
 import numpy as np
 from pydantic import FiniteFloat, TypeAdapter
@@ -65,25 +64,6 @@ def read_coco_results(path: Path, data: Dataset) -> dict[str, Floats]:
         image = image_of(detection.get("file_name", detection["image_id"]))
         rows[image].append((*detection["bbox"], detection["score"], label + 1))
     return {image: np.array(found) for image, found in rows.items()}
-
-
-def coco_records(
-    name: str, file_name: str, rows: Floats, classes: Sequence[str], ids: CocoIds | None
-) -> list[dict[str, Any]]:
-    """One image's rows as detections that also name their image and class, so that no id can be misread."""
-    image = {"image_id": ids.images[name] if ids else name, "file_name": file_name}
-    numbers = ids.categories if ids else range(1, len(classes) + 1)
-    categories = [
-        {"category_id": number, "category_name": name} for number, name in zip(numbers, classes, strict=True)
-    ]
-    return [
-        image | categories[int(category) - 1] | {"bbox": box, "score": score}
-        for *box, score, category in rows.tolist()
-    ]
-
-
-def format_coco_results(records: list[dict[str, Any]]) -> str:
-    return json.dumps(records, separators=(",", ":"))
 
 
 def _image_finder(path: Path, data: Dataset, ids: CocoIds | None) -> Callable[[int | str], str]:

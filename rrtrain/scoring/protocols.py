@@ -1,15 +1,18 @@
 """Scoring a split's detections by a named protocol."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from typing import cast
+
+import numpy as np
 
 from rrdata.datasets import Dataset
 from rrdata.formats import VisDroneLabels
 from rrdata.geometry import Floats
 from rrdata.imaging import read_size
 from rrdata.utils import InputError
+from rrtrain.scoring.detections import Detections
 from rrtrain.scoring.matching import ImageRows, match_images
 from rrtrain.scoring.official import summarise
 from rrtrain.scoring.scores import Scores
@@ -24,7 +27,15 @@ def choose_protocol(data: Dataset, protocol: str | None = None) -> str:
     return protocol or ("visdrone" if data.format == "visdrone" else "coco")
 
 
-def score(results: Iterable[Floats], data: Dataset, protocol: str | None = None) -> Scores:
+def score(detections: Mapping[str, Detections], data: Dataset, protocol: str | None = None) -> Scores:
+    """Score the detections of each image, by name."""
+    each = (detections[name] for name in data.names)
+    return score_rows(
+        (np.column_stack([one.xywh(), one.scores, one.labels + 1]) for one in each), data, protocol
+    )
+
+
+def score_rows(results: Iterable[Floats], data: Dataset, protocol: str | None = None) -> Scores:
     """Score each image's (N, 6) rows of left, top, width, height, confidence and label + 1."""
     data.require_labels("scoring")
     if choose_protocol(data, protocol) == "visdrone":
