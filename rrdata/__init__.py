@@ -5,4 +5,6 @@
 
 import lazy_loader
 
+__version__ = "0.2.0"  # of the whole distribution: pyproject.toml and rrtrain read it here
+
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

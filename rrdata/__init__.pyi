@@ -19,3 +19,5 @@ from .transforms import MultiScale as MultiScale
 from .transforms import Normalize as Normalize
 from .transforms import RandomCrop as RandomCrop
 from .utils import InputError as InputError
+
+__version__: str
