@@ -1,7 +1,17 @@
 """A split as a sequence of samples; surveying it; preparing its caches."""
 
-from rrdata.datasets.dataset import AnyPath, Dataset, open_dataset, with_roadmaps
+from rrdata.datasets.dataset import Dataset
+from rrdata.datasets.opening import AnyPath, open_dataset, open_split, with_roadmaps
 from rrdata.datasets.preparing import prepare_roads
 from rrdata.datasets.surveying import Survey, survey
 
-__all__ = ["AnyPath", "Dataset", "Survey", "open_dataset", "prepare_roads", "survey", "with_roadmaps"]
+__all__ = [
+    "AnyPath",
+    "Dataset",
+    "Survey",
+    "open_dataset",
+    "open_split",
+    "prepare_roads",
+    "survey",
+    "with_roadmaps",
+]

@@ -3,32 +3,47 @@
 import copy
 import warnings
 from collections.abc import Iterator, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Any, Self, overload
 
 import numpy as np
 
-from rrdata.formats import Annotations, Split, find_split, layout
-from rrdata.geometry import Ints, Size
-from rrdata.imaging import IMAGE_SUFFIXES, CachedPhoto, Photo, require_room
+from rrdata.formats import (
+    CATEGORY,
+    DROPPED,
+    IGNORED,
+    OTHER,
+    OTHERS,
+    SCORE,
+    Annotations,
+    ClassMap,
+    CocoIds,
+    Split,
+    layout,
+    sort_rows,
+)
+from rrdata.geometry import Floats, Ints, Size
+from rrdata.imaging import IMAGE_SUFFIXES, CachedPhoto, Photo, read_size
 from rrdata.sample import Sample
 from rrdata.utils import InputError, require_outside
 
-AnyPath = str | PathLike[str]
-
 
 class Dataset(Sequence[Sample]):
-    """Samples in the order of their names. Files are read when a sample is asked for, pixels later still."""
+    """Samples in the order of their names. Files are read when a sample is asked for, pixels later still.
 
-    def __init__(self, split: Split, cache: Path | None = None) -> None:
+    Args:
+        split: its files.
+        class_map: what becomes of the files' classes. Left out, the defaults apply.
+        cache: a folder in which to keep decoded pixels.
+    """
+
+    def __init__(self, split: Split, class_map: ClassMap | None = None, cache: Path | None = None) -> None:
+        labels = split.labels
         self._cache = cache
         self.split, self.names = split, list(split.images)
-        self.format, self.classes, self.labelled = (
-            split.labels.format,
-            split.labels.classes,
-            split.labels.present,
-        )
+        self.class_map = class_map or ClassMap.of(labels.classes, unused_parents=labels.unused_parents)
+        self.format, self.classes, self.labelled = labels.format, self.class_map.classes, labels.present
+        self._as_written = self.class_map.table.tolist() == [IGNORED, *range(OTHERS - 1), OTHER]
         self._roadmaps = layout.list_files(split.roadmaps, IMAGE_SUFFIXES) if split.roadmaps else {}
         unmapped = sum(name not in self._roadmaps for name in self.names)
         if split.roadmaps and unmapped:
@@ -53,7 +68,7 @@ class Dataset(Sequence[Sample]):
         name = self.names[index]
         path = self.image_path(index)
         photo = CachedPhoto(path, self._cache) if self._cache else Photo(path)
-        objects, ignored, others, _ = self.annotations(index, photo.size)
+        objects, ignored, others, *_ = self.annotations(index, photo.size)
         mapped = self._roadmaps.get(name)
         road = self.split.roadmaps / mapped if self.split.roadmaps and mapped else None
         return Sample.assemble(
@@ -66,12 +81,52 @@ class Dataset(Sequence[Sample]):
     def __repr__(self) -> str:
         return f"Dataset({str(self.split.folder)!r}, {self.format}, {len(self)} images)"
 
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know of how the split was read, such as a class that marks ignored regions."""
+        by_the_format = self.has_visdrone_rows  # whose regions and others surprise nobody
+        return [*self.split.notes, *(() if by_the_format else self.class_map.notes)]
+
+    @property
+    def source_ids(self) -> list[int]:
+        """The number that the files give each of `class_map.source`."""
+        return list(self.split.labels.class_ids)
+
+    @property
+    def has_visdrone_rows(self) -> bool:
+        """Whether the labels are VisDrone's own files, which the official protocol needs."""
+        return self.split.labels.has_visdrone_rows
+
+    def coco_ids(self) -> CocoIds:
+        """The ids that the whole split's images and classes have in any COCO file that is written."""
+        return CocoIds.of(self.split, self.class_map)
+
     def image_path(self, index: int) -> Path:
+        """The file of the image at `index`."""
         return self.split.folder / self.split.images[self.names[index]]
 
-    def annotations(self, index: int, size: Size) -> Annotations:
-        """The usable labels of an image of this size."""
-        return self.split.labels.read(self.names[index], size)
+    def image_size(self, index: int) -> Size:
+        """The width and height of the image at `index`: as its labels state, or else from its header."""
+        return self.split.labels.stated_size(self.names[index]) or read_size(self.image_path(index))
+
+    def annotations(self, index: int, size: Size | None = None) -> Annotations:
+        """The usable labels of the image at `index`, after the class map. `size` is its own, if known."""
+        size = size or self.image_size(index)
+        return sort_rows(self.split.labels.read(self.names[index], size), self.class_map.table, size)
+
+    def visdrone_rows(self, index: int) -> Floats:
+        """(N, 8) rows of the image at `index` as its VisDrone file has them, neither clipped nor thinned.
+
+        Only the class map is applied: a category is a label plus 1, or 0 for a region, or past the classes
+        (11 at least) for an other.
+        """
+        rows = self.split.labels.visdrone_rows(self.names[index])
+        if self._as_written:
+            return rows
+        labels = self.class_map.table[rows[:, CATEGORY].astype(np.int64)]
+        rows[(rows[:, CATEGORY] % OTHERS == 0) & (labels >= 0), SCORE] = 1
+        rows[:, CATEGORY] = np.where(labels == OTHER, max(OTHERS, len(self.classes) + 1), labels + 1)
+        return rows[labels != DROPPED]
 
     def thinned(self, count: int) -> Self:
         """At most `count` evenly spaced samples."""
@@ -85,41 +140,3 @@ class Dataset(Sequence[Sample]):
         """Refuse an output folder whose files would become part of the dataset."""
         shared = self.split.folder.parent if self.split.folder.parent.name.lower() == "images" else None
         require_outside(out, [shared, self.split.folder, *self.split.label_folders, self.split.roadmaps])
-
-
-def open_dataset(
-    root: AnyPath,
-    split: str | None = None,
-    *,
-    roadmaps: AnyPath | None = None,
-    cache: AnyPath | None = None,
-    default_split: str = "train",
-) -> Dataset:
-    """Open one split of a VisDrone, YOLO or COCO dataset.
-
-    Args:
-        root: the dataset's root, one split's folder, a data.yaml or a COCO JSON file.
-        split: such as "train", "val" or "test-dev". Left out, it is the only split, or else `default_split`.
-        roadmaps: a folder of road maps named like the images, in place of the split's own `roadmap/`.
-        cache: a folder in which to keep decoded pixels, at three bytes each. Its free space is checked now.
-    """
-    found = find_split(layout.absolute(root), split, default_split).open()
-    for fault in found.labels.missing(list(found.images)):
-        raise fault
-    folder = None if cache is None else layout.absolute(cache)
-    data = Dataset(with_roadmaps(found, roadmaps), folder)
-    if folder:
-        data.require_outside(folder)
-        require_room(map(data.image_path, range(len(data))), folder)
-    return data
-
-
-def with_roadmaps(split: Split, roadmaps: AnyPath | None) -> Split:
-    """Use the maps in a folder, or in its SPLIT/roadmap/ as `rrdata roadmap` writes them."""
-    if roadmaps is None:
-        return split
-    folder = layout.absolute(roadmaps)
-    if not folder.is_dir():
-        raise InputError(f"the road map folder {roadmaps} does not exist")
-    folder = layout.find_folder(folder, split.name.lower()) or folder
-    return split._replace(roadmaps=layout.find_roadmaps(folder) or folder)

@@ -50,7 +50,7 @@ def survey(data: Dataset, thorough: bool = False) -> Survey:
         try:
             size = read_size(path)
             require_whole(path, thorough)
-            objects, ignored, others, left_out = data.annotations(index, size)
+            objects, ignored, others, left_out, _ = data.annotations(index, size)
         except FileError as fault:
             faults.append(FileError(fault.path, fault.line, fault.cause))  # without its traceback's frames
             continue

@@ -1,3 +1,11 @@
+from .annotations import Annotations as Annotations
+from .annotations import sort_rows as sort_rows
+from .class_map import DROPPED as DROPPED
+from .class_map import IGNORED as IGNORED
+from .class_map import OTHER as OTHER
+from .class_map import ClassMap as ClassMap
+from .class_map import trained_map as trained_map
+from .class_map import unknown_classes as unknown_classes
 from .coco import Bbox as Bbox
 from .coco import CocoLabels as CocoLabels
 from .coco import crowds_of as crowds_of
@@ -9,8 +17,9 @@ from .layout import absolute as absolute
 from .layout import find_folder as find_folder
 from .layout import list_files as list_files
 from .layout import split_name as split_name
-from .split import Annotations as Annotations
+from .numbering import CocoIds as CocoIds
 from .split import Split as Split
+from .split import SplitLocation as SplitLocation
 from .table import Table as Table
 from .table import read_table as read_table
 from .visdrone import CATEGORY as CATEGORY

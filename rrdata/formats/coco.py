@@ -9,7 +9,8 @@ from pydantic import Field, FiniteFloat
 from typing_extensions import TypedDict
 
 from rrdata import geometry
-from rrdata.formats.split import IGNORED, Annotations, Labels, checked_classes, sort_rows
+from rrdata.formats.annotations import Rows
+from rrdata.formats.split import Labels, checked_classes, class_name
 from rrdata.geometry import Boxes, Floats, Objects, Size
 from rrdata.utils import FileError
 
@@ -38,6 +39,7 @@ class _Annotation(TypedDict):
 class _Category(TypedDict):
     id: int
     name: str | int
+    supercategory: NotRequired[Any]
 
 
 class CocoFile(TypedDict):
@@ -53,13 +55,13 @@ class CocoLabels(Labels):
 
     def __init__(self, path: Path, content: CocoFile, names: list[str]) -> None:
         categories = sorted(content["categories"], key=lambda category: category["id"])
-        # Roboflow begins with an unused group, which may have the name of a class.
-        if categories and categories[0]["name"] in [other["name"] for other in categories[1:]]:
-            used = any(each["category_id"] == categories[0]["id"] for each in content.get("annotations", []))
-            categories = categories if used else categories[1:]
-        self.path, self.classes = path, checked_classes([category["name"] for category in categories], path)
+        used = {annotation["category_id"] for annotation in content.get("annotations", [])}
+        self.path, self.unused_parents = path, _unused_parents(categories, used)
+        self.classes = tuple(class_name(category["name"]) for category in categories)
+        checked_classes([name for at, name in enumerate(self.classes) if at not in self.unused_parents], path)
         self.labels_by_id = {category["id"]: label for label, category in enumerate(categories)}
         self.ids_by_name = {name: image["id"] for image, name in zip(content["images"], names, strict=True)}
+        self.image_ids = self.ids_by_name
         self._names_by_id = {str(number): name for name, number in self.ids_by_name.items()}
         if len(self._names_by_id) < len(names) or len(self.labels_by_id) < len(categories):
             raise FileError(path, None, "two images, or two categories, have the same id")
@@ -78,7 +80,15 @@ class CocoLabels(Labels):
         self._rows = rows[rows[:, -1].argsort(kind="stable")]
         self._starts = self._rows[:, -1].searchsorted(np.arange(len(names) + 1))
 
-    def read(self, name: str, size: Size) -> Annotations:
+    @property
+    def class_ids(self) -> Sequence[int]:
+        return list(self.labels_by_id)
+
+    def stated_size(self, name: str) -> Size | None:
+        width, height = self._sizes[name]
+        return (width, height) if width and height else None
+
+    def read(self, name: str, size: Size) -> Rows:
         stated = self._sizes[name]
         if all(stated) and stated != size:
             hint = "; its boxes were drawn without its EXIF rotation" if stated == size[::-1] else ""
@@ -88,24 +98,19 @@ class CocoLabels(Labels):
                 f"{name} is listed as {stated[0]}x{stated[1]}, but is {size[0]}x{size[1]}{hint}",
             )
         rows = self._rows_of(name)
-        crowds = np.flatnonzero(rows[:, _CROWD])
-        # A region that is listed once for each class is one region.
-        rows = np.delete(
-            rows, np.delete(crowds, np.unique(rows[crowds, :4], axis=0, return_index=True)[1]), axis=0
-        )
 
         def fault(row: int, cause: str) -> FileError:
             return FileError(self.path, None, f"annotations[{rows[row, _POSITION]:.0f}]: {cause}")
 
-        labels = np.where(rows[:, _CROWD], IGNORED, rows[:, _LABEL]).astype(np.int64)
-        return sort_rows(
+        crowd = rows[:, _CROWD] > 0
+        return Rows(
             geometry.from_xywh(rows),
-            labels,
-            size,
+            rows[:, _LABEL].astype(np.int64),
             self.path,
             fault,
             rows[:, _TRUNCATION] > 0,
             rows[:, _OCCLUSION],
+            crowd=crowd if crowd.any() else None,
         )
 
     def crowds(self, name: str) -> Floats:
@@ -132,6 +137,19 @@ class CocoLabels(Labels):
         crowd = bool(annotation.get("iscrowd") or annotation.get("ignore"))
         state = annotation.get("truncation", 0), annotation.get("occlusion", 0)
         return *annotation["bbox"], label, crowd, *state, position, self._numbers[name]
+
+
+def _unused_parents(categories: list[_Category], used: set[int]) -> set[int]:
+    """The positions of categories that have no objects and only group others, as Roboflow's first does."""
+    names = [str(category["name"]) for category in categories]
+    parents = [str(category.get("supercategory")) for category in categories]
+    groups = set(parents)
+    return {
+        position
+        for position, (category, name, parent) in enumerate(zip(categories, names, parents, strict=True))
+        if category["id"] not in used
+        and ((name in groups and name != parent) or (position == 0 and name in names[1:]))
+    }
 
 
 def annotation_records(objects: Objects, crowds: Floats, image_id: int) -> list[dict[str, Any]]:

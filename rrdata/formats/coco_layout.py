@@ -64,7 +64,9 @@ def _open(name: str, path: Path, home: Path) -> Split:
     ]
     if not files:
         raise FileError(path, None, "lists no images")
-    folder, files = _image_folder(name, path, home, files)
+    found = _image_folder(name, path, home, files)
+    absent = FileError(path, None, f"its first image, {files[0]}, is not in {home} or its image folders")
+    folder, files = found or (home, files)
     images: dict[str, str] = {}
     for file in files:
         layout.add_once(images, file.rpartition(".")[0] or file, file, folder)
@@ -72,10 +74,11 @@ def _open(name: str, path: Path, home: Path) -> Split:
         raise FileError(path, None, "lists an image twice")
     labels = CocoLabels(path, content, list(images))
     own = () if path.parent == home else (path.parent,)
-    return Split(name, home, folder, dict(sorted(images.items())), labels, own, layout.find_roadmaps(home))
+    split = Split(name, home, folder, dict(sorted(images.items())), labels, own, layout.find_roadmaps(home))
+    return split if found else split._replace(no_images=absent)
 
 
-def _image_folder(name: str, path: Path, home: Path, files: list[str]) -> tuple[Path, list[str]]:
+def _image_folder(name: str, path: Path, home: Path, files: list[str]) -> tuple[Path, list[str]] | None:
     """The folder that file names start from, and the names made relative to a folder that holds them all."""
     inner = layout.find_folder(home, "images", "data")
     named = [
@@ -105,4 +108,4 @@ def _image_folder(name: str, path: Path, home: Path, files: list[str]) -> tuple[
             paths = [layout.absolute(folder / file) for file in files]
             common = Path(os.path.commonpath([each.parent for each in paths]))
             return common, [each.relative_to(common).as_posix() for each in paths]
-    raise FileError(path, None, f"its first image, {files[0]}, is not in {home} or its image folders")
+    return None

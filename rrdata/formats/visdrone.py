@@ -8,7 +8,8 @@ import numpy as np
 
 from rrdata import geometry
 from rrdata.formats import layout
-from rrdata.formats.split import IGNORED, OTHER, Annotations, Labels, Split, SplitLocation, sort_rows
+from rrdata.formats.annotations import Annotations, Rows
+from rrdata.formats.split import Labels, Split, SplitLocation
 from rrdata.formats.table import Table, check_header, read_table
 from rrdata.geometry import Boxes, Floats, Ints, Size
 from rrdata.imaging import IMAGE_SUFFIXES
@@ -35,23 +36,31 @@ _HEADER_POSITIONS = {
 
 class VisDroneLabels(Labels):
     format = "visdrone"
-    classes = VISDRONE_CLASSES
+    classes = ("ignored regions", *VISDRONE_CLASSES, "others")
+    has_visdrone_rows = True
 
     def __init__(self, folder: Path, files: dict[str, str]) -> None:
         self._folder, self._files, self.present = folder, files, bool(files)
 
-    def read(self, name: str, size: Size) -> Annotations:
+    def read(self, name: str, size: Size) -> Rows:
         table = self.table(name)
         rows = table.values
-        labels = rows[:, CATEGORY].astype(np.int64) - 1
-        labels[(labels != IGNORED) & ((rows[:, CATEGORY] == OTHERS) | (rows[:, SCORE] == 0))] = OTHER
-        boxes = geometry.from_xywh(rows)
-        return sort_rows(
-            boxes, labels, size, table.path, table.fault, rows[:, TRUNCATION] > 0, rows[:, OCCLUSION]
+        categories = rows[:, CATEGORY].astype(np.int64)
+        return Rows(
+            geometry.from_xywh(rows),
+            categories,
+            table.path,
+            table.fault,
+            rows[:, TRUNCATION] > 0,
+            rows[:, OCCLUSION],
+            # The two categories around the classes have score 0 as a rule, so it says nothing of them.
+            unscored=(rows[:, SCORE] == 0) & (categories % OTHERS > 0),
         )
 
+    def visdrone_rows(self, name: str) -> Floats:
+        return self.table(name).values
+
     def table(self, name: str) -> Table:
-        """Eight columns of every row as written, which is what the official score needs."""
         for fault in self.missing([name]):
             raise fault
         table = checked_visdrone_rows(

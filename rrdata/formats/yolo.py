@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from rrdata import geometry
-from rrdata.formats.split import Annotations, Labels, sort_rows
+from rrdata.formats.annotations import Rows
+from rrdata.formats.split import Labels
 from rrdata.formats.table import Table, check_header, read_table
 from rrdata.geometry import Floats, Objects, Size
 
@@ -31,12 +32,12 @@ class YoloLabels(Labels):
         self.classes, self.present = classes, bool(files)
         self._files, self._keypoints = files, keypoints
 
-    def read(self, name: str, size: Size) -> Annotations:
+    def read(self, name: str, size: Size) -> Rows:
         table = read_table(Path(self._files[name]), ragged=True) if name in self._files else Table.empty()
         if self._keypoints:
             table = table._replace(values=table.values[:, :5])
         boxes = yolo_pixel_boxes(table, len(self.classes), size)
-        return sort_rows(boxes, table.values[:, :1].ravel().astype(np.int64), size, table.path, table.fault)
+        return Rows(boxes, table.values[:, :1].ravel().astype(np.int64), table.path, table.fault)
 
 
 def yolo_pixel_boxes(table: Table, classes: int, size: Size) -> Floats:

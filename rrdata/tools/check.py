@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from rrdata.datasets import AnyPath, Dataset, Survey, survey
+from rrdata.datasets import AnyPath, Dataset, Survey, open_split, survey
 from rrdata.formats import chosen_splits, layout
 from rrdata.geometry import Floats, Ints
 from rrdata.targets import AnchorTargets
@@ -89,7 +89,7 @@ def check_dataset(
     splits, problems, datasets = {}, [], []
     for each in chosen_splits(layout.absolute(root), split):
         try:
-            data = Dataset(each.open())
+            data = open_split(root, each)
         except FileError as fault:
             problems += _problems("error", each.name, [fault])
             continue
