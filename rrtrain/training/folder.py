@@ -47,6 +47,11 @@ class RunFolder:
         path = self.path / LAST
         return from_content(read_tensors(path), path) if path.is_file() else None
 
+    def config(self) -> Config | None:
+        """The last checkpoint's settings. config.toml is only a record, which the user may have edited."""
+        last = self.last()
+        return last.config if last else None
+
     def write_config(self, config: Config) -> None:
         write_atomically(self.path / _CONFIG, _STAMP + as_toml(config))
 

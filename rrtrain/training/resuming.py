@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rrdata.loading import flatten
+from rrdata.loading import Flat, flatten, updated
 from rrdata.utils import InputError
 from rrtrain.checkpoints import Checkpoint
 from rrtrain.config import Config
@@ -18,6 +18,19 @@ _MAY_CHANGE = (
     "train.device_batch",
     "test.tile",
 )
+
+
+def resumed_config(stored: Config, overrides: Flat) -> Config:
+    """A run's `stored` settings with the `overrides` on top. Presets change, so they are not consulted."""
+    changes = overrides | {"preset": str(overrides.get("preset", stored.preset)).lower()}
+    # The stored steps and working scale were worked out at the start, from settings such as these.
+    if "train.epochs" in changes:
+        changes.setdefault("train.min_steps", 1)
+    if "train.min_steps" in changes:
+        changes.setdefault("train.steps", None)
+    if changes.get("recipe.working_scale") == "auto":
+        del changes["recipe.working_scale"]
+    return updated(stored, changes)
 
 
 def allowed_changes(
@@ -38,6 +51,6 @@ def allowed_changes(
         raise InputError(
             f"{out} holds a run that differs from this one:\n  "
             + "\n  ".join(refused)
-            + "\nRepeat its settings to resume it, or choose another --out"
+            + "\nLeave these as they were to resume it, or choose another --out"
         )
     return [f"changed {line}" for line in changes.values()]

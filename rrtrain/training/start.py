@@ -13,6 +13,7 @@ from rrtrain.runtime import is_leader, launch, world_size
 from rrtrain.training.folder import RunFolder
 from rrtrain.training.job import plan_job
 from rrtrain.training.loop import train
+from rrtrain.training.resuming import resumed_config
 
 
 class Outcome(NamedTuple):
@@ -32,12 +33,22 @@ def start_run(
     init: Path | None = None,
     devices: int | None = None,
 ) -> Outcome:
-    """Train on the dataset at `root`, or go on with the run that is in `out`."""
-    preset = "base" if torch.cuda.is_available() and not demo else "tiny"
-    if out and (last := RunFolder(out).last()):
-        preset = last.config.preset  # so that a run can move between a GPU and a CPU
-    config = resolve(overrides, preset, demo)
-    folder = RunFolder(out or Path("runs", f"{root.resolve().name}-{config.preset}"))
+    """Train, or go on with the run that is in the folder.
+
+    Args:
+        root: the dataset's root, or one split's folder.
+        overrides: settings by dotted key. They go on top of the preset, or of a resumed run's own settings.
+        demo: whether `root` is the generated demo, for which the presets are cut down.
+        out: the run's folder; by default `runs/<dataset>-<preset>`.
+        roadmaps: a folder of the user's own road maps.
+        init: weights for a new run to start from.
+        devices: the number of GPUs, or of CPU processes; by default every GPU.
+    """
+    default_preset = "base" if torch.cuda.is_available() and not demo else "tiny"
+    preset = str(overrides.get("preset", default_preset)).lower()
+    folder = RunFolder(out or Path("runs", f"{root.resolve().name}-{preset}"))
+    stored = folder.config()
+    config = resumed_config(stored, overrides) if stored else resolve(overrides, preset, demo)
     size = world_size(devices, config.run.backend)
     with folder.claimed() if is_leader() else nullcontext():
         job = plan_job(config, root, roadmaps, folder, init, size)
