@@ -14,6 +14,12 @@ def soft_nms(boxes: Boxes, scores: Floats, groups: Ints, min_score: float) -> Fl
 
     The result is the usual greedy one. A box that outscores all its undecided neighbours would be taken
     before them, so every such box is settled in the same round.
+
+    Args:
+        boxes: (N, 4) xyxy.
+        scores: (N,) confidences, in any order.
+        groups: (N,) integers, such as labels; a box lowers only the scores of its own group.
+        min_score: a box that falls below this lowers no others.
     """
     scores = np.where(scores >= min_score, scores, 0).astype(np.float64)
     first, second, ious = _overlapping_pairs(

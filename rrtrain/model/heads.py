@@ -2,9 +2,11 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torchvision.ops import roi_align
 
 from rrtrain.config import ModelSettings
+from rrtrain.model.decoding import at_cells
 from rrtrain.model.layers import conv_bn
 
 
@@ -22,9 +24,25 @@ class DenseHeads(nn.Module):
         nn.init.constant_(self.heatmap.get_parameter("bias"), settings.heatmap_bias)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        logits = self.heatmap(self.heatmap_hidden(features).relu_())
-        hidden = self.size_hidden(features).relu_()
-        return logits.float(), torch.cat([self.width(hidden), self.height(hidden)], dim=1).float()
+        return self.logits(features), self.sizes(features)
+
+    def logits(self, features: Tensor) -> Tensor:
+        return self.heatmap(self.heatmap_hidden(features).relu_()).float()
+
+    def sizes(self, features: Tensor) -> Tensor:
+        return self._sizes_from(self.size_hidden(features))
+
+    def sizes_at(self, features: Tensor, cells: Tensor) -> Tensor:
+        """(B, N, 2) at the (B, N) flat cell indices. With no strips to feed, no other cell is computed."""
+        if self.width.kernel_size != (1, 1):
+            return at_cells(self.sizes(features), cells)
+        weight = self.size_hidden.weight.permute(0, 2, 3, 1).flatten(1)
+        hidden = functional.linear(_neighbourhoods(features, cells), weight, self.size_hidden.bias)
+        return self._sizes_from(hidden.transpose(1, 2)[..., None])[..., 0].transpose(1, 2)
+
+    def _sizes_from(self, hidden: Tensor) -> Tensor:
+        hidden = hidden.relu_()
+        return torch.cat([self.width(hidden), self.height(hidden)], dim=1).float()
 
 
 class OffsetHead(nn.Module):
@@ -37,18 +55,7 @@ class OffsetHead(nn.Module):
 
     def forward(self, features: Tensor, cells: Tensor) -> Tensor:
         """(B, N, 2) at the (B, N) flat cell indices."""
-        batch, channels, height, width = features.shape
-        steps = torch.arange(-1, 2, device=cells.device)
-        rows, columns = (
-            (cells // width)[..., None, None] + steps[:, None],
-            (cells % width)[..., None, None] + steps,
-        )
-        inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
-        images = torch.arange(batch, device=cells.device).view(-1, 1, 1, 1)
-        flat = ((images * height + rows) * width + columns) * inside
-        around = features.permute(0, 2, 3, 1).reshape(-1, channels).index_select(0, flat.flatten())
-        around = (around * inside.reshape(-1, 1)).view(*cells.shape, 9 * channels)
-        return self.offset(self.hidden(around).relu_()).float()
+        return self.offset(self.hidden(_neighbourhoods(features, cells)).relu_()).float()
 
 
 class ReRegression(nn.Module):
@@ -67,10 +74,27 @@ class ReRegression(nn.Module):
 
     def forward(self, features: Tensor, boxes: Tensor) -> Tensor:
         """(B, K, 4) deltas for (B, K, 4) xyxy boxes in cells."""
-        images = torch.arange(len(boxes), device=boxes.device).view(-1, 1, 1).expand(-1, boxes.shape[1], 1)
-        rois = torch.cat([images.float(), boxes], dim=2).flatten(0, 1)
-        pooled = roi_align(features.float(), rois, 3, aligned=False).contiguous(
-            memory_format=torch.channels_last
+        images = (
+            torch.arange(boxes.shape[0], device=boxes.device).view(-1, 1, 1).expand(-1, boxes.shape[1], 1)
         )
+        rois = torch.cat([images.float(), boxes], dim=2).flatten(0, 1)
+        # RoIAlign wants float32 with channels first, and would otherwise copy the features twice.
+        features = features.to(torch.float32, memory_format=torch.contiguous_format)
+        pooled = roi_align(features, rois, 3, aligned=False).contiguous(memory_format=torch.channels_last)
         hidden = (self.bottleneck(pooled) + pooled).relu_().mean(dim=(2, 3), keepdim=True)
         return self.deltas(hidden).float().view(boxes.shape)
+
+
+def _neighbourhoods(features: Tensor, cells: Tensor) -> Tensor:
+    """(B, N, 9 * channels): the 3x3 features around each of the (B, N) flat cells, zero past the edge."""
+    batch, channels, height, width = features.shape
+    steps = torch.arange(-1, 2, device=cells.device)
+    rows, columns = (
+        (cells // width)[..., None, None] + steps[:, None],
+        (cells % width)[..., None, None] + steps,
+    )
+    inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
+    images = torch.arange(batch, device=cells.device).view(-1, 1, 1, 1)
+    flat = ((images * height + rows) * width + columns) * inside
+    around = features.permute(0, 2, 3, 1).reshape(-1, channels).index_select(0, flat.flatten())
+    return (around * inside.reshape(-1, 1)).view(*cells.shape, 9 * channels)

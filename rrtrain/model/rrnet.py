@@ -1,19 +1,18 @@
 """The whole network."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from rrtrain.config import HOURGLASS, ModelSettings, ProposalSettings
 from rrtrain.model import deltas
+from rrtrain.model.decoding import at_cells, boxes_at, local_maxima, top_cells
 from rrtrain.model.heads import DenseHeads, OffsetHead, ReRegression
 from rrtrain.model.hourglass import Hourglass
 from rrtrain.model.layers import STRIDE, Backbone
 from rrtrain.model.proposals import Proposals, survivors
-
-_MAX_CELLS = 1024  # RoIAlign's work grows with a box's size, so a diverging net must not propose huge ones
 
 
 class StackMaps(NamedTuple):
@@ -32,13 +31,13 @@ class Outputs(NamedTuple):
     deltas: Tensor  # (B, K, 4)
 
 
-class TileDetections(NamedTuple):
-    """Detections in one image; boxes are xyxy pixels."""
+class Candidates(NamedTuple):
+    """K places for detections in each of B images. An unused place scores 0."""
 
-    stage1_boxes: Tensor
-    boxes: Tensor
-    scores: Tensor
-    labels: Tensor
+    stage1_boxes: Tensor  # (B, K, 4) xyxy pixels
+    boxes: Tensor  # (B, K, 4)
+    scores: Tensor  # (B, K)
+    labels: Tensor  # (B, K)
 
 
 class DenseNetwork(nn.Module):
@@ -51,13 +50,20 @@ class DenseNetwork(nn.Module):
             DenseHeads(backbone.channels, classes, settings) for _ in range(backbone.stacks)
         )
 
-    def forward(self, images: Tensor, last_only: bool = False) -> list[StackMaps]:
-        maps = self.backbone(images)
-        first = len(maps) - 1 if last_only else 0
-        return [StackMaps(maps[stack], *self.heads[stack](maps[stack])) for stack in range(first, len(maps))]
+    def forward(self, images: Tensor) -> list[StackMaps]:
+        stacks = zip(self.backbone(images), self.heads, strict=True)
+        return [StackMaps(features, *heads(features)) for features, heads in stacks]
 
 
 class RRNet(nn.Module):
+    """Both stages.
+
+    Args:
+        classes: how many there are.
+        settings: the backbone and the heads.
+        proposals: how many boxes pass from the first stage to the second, and how they are suppressed.
+    """
+
     def __init__(self, classes: int, settings: ModelSettings, proposals: ProposalSettings) -> None:
         super().__init__()
         backbone = _backbone(settings)
@@ -69,47 +75,56 @@ class RRNet(nn.Module):
         self.refine = ReRegression(backbone.channels)
 
     def forward(self, images: Tensor, cells: Tensor) -> Outputs:
-        """Both stages on (B, 3, H, W) uint8 images whose objects are at the (B, N) flat cells."""
+        """For training: (B, 3, H, W) uint8 `images`, whose objects are at the (B, N) flat `cells`."""
         stacks = self.dense(self.dense.backbone.normalize(images))
         last = stacks[-1]
         proposals = self.propose(last, last.logits, self.proposal_settings.training_candidates)
         return Outputs(
             [stack.logits for stack in stacks],
-            [_at_cells(stack.sizes, cells) for stack in stacks],
+            [at_cells(stack.sizes, cells) for stack in stacks],
             [head(stack.features, cells) for head, stack in zip(self.offsets, stacks, strict=True)],
             proposals,
             self.refine(last.features, proposals.boxes),
         )
 
-    def detect(
-        self, image: Tensor, window: tuple[slice, slice], peaks_only: bool, min_score: float
-    ) -> TileDetections:
-        """Detections in a (1, 3, H, W) uint8 image, centred in the window of rows and columns of cells."""
-        (maps,) = self.dense(self.dense.backbone.normalize(image), last_only=True)
-        allowed = torch.zeros_like(maps.logits, dtype=torch.bool)
-        allowed[(..., *window)] = True
-        if peaks_only:
-            allowed &= maps.logits == functional.max_pool2d(maps.logits, 3, stride=1, padding=1)
-        proposals = self.propose(
-            maps, maps.logits.where(allowed, -torch.inf), self.proposal_settings.candidates
-        )
-        keep = proposals.valid & (proposals.scores >= min_score)
-        cells = proposals.boxes[keep]
-        refined = deltas.decode(cells * STRIDE, self.refine(maps.features, cells[None])[0])
-        return TileDetections(cells * STRIDE, refined, proposals.scores[keep], proposals.labels[keep])
+    def detect(self, images: Tensor, windows: Tensor, peaks_only: bool, min_score: float) -> Candidates:
+        """Both stages, for inference. No shape depends on what the images show.
 
-    @torch.no_grad()
+        Args:
+            images: (B, 3, H, W) uint8 RGB.
+            windows: (B, 4) xyxy pixels; only cells that touch its window propose a box in an image.
+            peaks_only: whether only local maxima of the heatmap do.
+            min_score: the lowest confidence that is kept.
+        """
+        features = self.dense.backbone(self.dense.backbone.normalize(images))[-1]
+        heads = cast(DenseHeads, self.dense.heads[-1])
+        logits = heads.logits(features).contiguous()
+        logits = local_maxima(logits) if peaks_only else logits
+        left, top, right, bottom = windows.T[..., None, None, None]
+        ys, xs = (torch.arange(length, device=images.device) * STRIDE for length in logits.shape[2:])
+        owned = ((xs + STRIDE > left) & (xs < right)) & (
+            (ys[:, None] + STRIDE > top) & (ys[:, None] < bottom)
+        )
+        boxes, scores, labels, valid = self._propose(
+            features, logits.where(owned, -torch.inf), self.proposal_settings.candidates, heads.sizes_at
+        )
+        valid = valid & (scores >= min_score)
+        boxes = boxes * valid[..., None]  # so that RoIAlign spends no time on the rest
+        refined = deltas.decode(boxes * STRIDE, self.refine(features, boxes))
+        return Candidates(boxes * STRIDE, refined, scores * valid, labels)
+
     def propose(self, maps: StackMaps, logits: Tensor, count: int) -> Proposals:
-        """Boxes at the `count` highest logits, after NMS. They are cut off from the graph."""
-        _, classes, height, width = logits.shape
-        top, places = logits.flatten(1).topk(min(count, classes * height * width))
-        labels, cells = places // (height * width), places % (height * width)
-        offsets = self.offsets[-1](maps.features, cells).nan_to_num().clamp(-_MAX_CELLS, _MAX_CELLS)
-        centres = torch.stack([cells % width, cells // width], dim=-1) + offsets
-        sizes = _at_cells(maps.sizes, cells)
-        halves = (sizes.exp() if self.log_sizes else sizes).nan_to_num().clamp(0, _MAX_CELLS) / 2
-        boxes = torch.cat([centres - halves, centres + halves], dim=-1)
-        return survivors(boxes, top.sigmoid().nan_to_num(), labels, self.proposal_settings)
+        """Boxes from `maps` at the `count` highest `logits`, after NMS. They are cut off from the graph."""
+        with torch.no_grad():
+            return self._propose(maps.features, logits, count, lambda _, cells: at_cells(maps.sizes, cells))
+
+    def _propose(
+        self, features: Tensor, logits: Tensor, count: int, sizes_at: Callable[[Tensor, Tensor], Tensor]
+    ) -> Proposals:
+        scores, labels, cells = top_cells(logits, count)
+        sizes, offsets = sizes_at(features, cells), self.offsets[-1](features, cells)
+        boxes = boxes_at(cells, logits.shape[3], sizes, offsets, self.log_sizes)
+        return survivors(boxes, scores, labels, self.proposal_settings)
 
 
 def _backbone(settings: ModelSettings) -> Backbone:
@@ -118,8 +133,3 @@ def _backbone(settings: ModelSettings) -> Backbone:
     from rrtrain.model.timm_backbone import TimmBackbone
 
     return TimmBackbone(settings)
-
-
-def _at_cells(maps: Tensor, cells: Tensor) -> Tensor:
-    """(B, N, C) from (B, C, H, W)."""
-    return maps.flatten(2).transpose(1, 2).gather(1, cells[..., None].expand(-1, -1, maps.shape[1]))
