@@ -15,6 +15,15 @@ from rrdata.sample import VISDRONE_CLASSES
 
 VECTORS = Path(__file__).parent / "data"
 GREY = 100
+DAMAGES = {
+    "emptied": lambda content: b"",
+    "cut": lambda content: content[: len(content) // 2],
+    "zeroed": lambda content: bytes(len(content)),
+    "half zeroed": lambda content: content[: len(content) // 2].ljust(len(content), b"\0"),
+    "bit flipped": lambda content: bytes(
+        [*content[: (at := len(content) // 2)], content[at] ^ 1, *content[at + 1 :]]
+    ),
+}
 
 
 def write_split(folder, annotations, size=(320, 240)):

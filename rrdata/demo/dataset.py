@@ -32,14 +32,8 @@ def write_demo(root: Path, train: int = TRAIN_IMAGES, val: int = VAL_IMAGES, see
 
 
 def cached_demo() -> Path:
-    """The root of the default demo in the user's cache, written on first use."""
+    """The root of the default demo in the user's cache, written on first use and again if it is damaged."""
     sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
-    root = cache.section_folder("demo") / cache.digest(*sources) / "demo"
-    if not root.exists():
-        try:
-            with atomic(root) as partial:
-                write_demo(partial)
-        except OSError:
-            if not root.exists():  # else another process finished first, with the same files
-                raise
-    return root
+    return (
+        cache.locate_folder("demo", cache.digest(*sources), lambda path: write_demo(path / "demo")) / "demo"
+    )

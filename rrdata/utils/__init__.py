@@ -1,4 +1,4 @@
-"""Errors, atomic files, the cache, progress bars and ranks.
+"""Errors, atomic files, the cache, compiled loops, progress bars and ranks.
 
 `__init__.pyi` lists what it offers. Each name loads on first use, which keeps --help quick.
 """

@@ -1,8 +1,15 @@
 from . import cache as cache
 from .cache import digest as digest
+from .checksums import CheckedFile as CheckedFile
+from .checksums import DamagedError as DamagedError
+from .checksums import checksums_of as checksums_of
+from .compiling import compile_all as compile_all
+from .compiling import compiled as compiled
 from .errors import FileError as FileError
 from .errors import InputError as InputError
 from .errors import did_you_mean as did_you_mean
+from .eviction import remove_abandoned as remove_abandoned
+from .eviction import write_held as write_held
 from .files import atomic as atomic
 from .files import remove_partials as remove_partials
 from .files import require_outside as require_outside

@@ -10,7 +10,13 @@ class InputError(ValueError):
 
 
 class FileError(InputError):
-    """A fault in one file, at a line if it has lines."""
+    """A fault in one file.
+
+    Args:
+        path: the file.
+        line: counted from 1; None if the fault has no line.
+        cause: what is wrong, and what to do about it.
+    """
 
     def __init__(self, path: Path, line: int | None, cause: str) -> None:
         super().__init__(path, line, cause)  # these arguments let it cross a process boundary
@@ -21,6 +27,6 @@ class FileError(InputError):
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A hint to append to a message, or nothing."""
+    """A hint to append to a message, naming the `known` word nearest to `word`; or nothing."""
     nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=0.5)
     return f"; did you mean {nearest[0]}?" if nearest else ""

@@ -13,16 +13,20 @@ _MAX_THREADS = 16  # each holds a decoded photo
 
 
 def usable_cores() -> int:
+    """The number of cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def with_bar(items: Iterable[T], total: int, title: str) -> Iterable[T]:
-    """A bar that shows only on a terminal, and only if the work takes a while."""
+    """The `total` `items`, with a bar named `title` that shows only on a terminal and for slow work."""
     return tqdm(items, title, total, leave=False, unit="image", delay=0.5, disable=None)
 
 
 def in_parallel(work: Callable[[int], T], count: int, title: str) -> Iterable[T]:
-    """`work(0)`, `work(1)` and so on, in order, on threads: OpenCV releases the interpreter's lock."""
+    """The results of `work(0)` to `work(count - 1)`, in order, with a bar named `title`.
+
+    They are made on threads, which serves since decoders and compiled loops release the interpreter's lock.
+    """
 
     def results() -> Iterator[T]:
         threads = min(usable_cores(), _MAX_THREADS)

@@ -73,7 +73,7 @@ def test_cold_and_warm_caches_agree_and_an_edit_makes_a_new_bank(own_root, empty
         return rrdata.train_recipe(donors=data)(data[0], 0).image
 
     def banks():
-        return len(list((empty_cache / "rrdata-banks").iterdir()))
+        return len(list((empty_cache / "rrdata-banks").glob("*.sum")))
 
     assert np.array_equal(pasted(), pasted())
     assert banks() == 1

@@ -45,7 +45,7 @@ def test_estimates_are_cached_outside_the_dataset_and_never_stale(tmp_path, empt
     first = rrdata.open_dataset(root)[0].road
     assert first.any()
     assert contents(root) == before
-    assert len(contents(empty_cache)) == 1
+    assert len(contents(cache.section_folder("roads"))) == 1
     assert np.array_equal(rrdata.open_dataset(root)[0].road, first)
     (root / "annotations/a.txt").write_text("250,20,20,30,1,1,0,0")
     assert not np.array_equal(rrdata.open_dataset(root)[0].road, first)
@@ -69,7 +69,8 @@ def test_several_processes_fill_one_cache(demo_root, empty_cache):
     ]
     assert len({process.communicate()[0] for process in running}) == 1
     assert [process.returncode for process in running] == [0, 0, 0]
-    assert len(contents(empty_cache)) == 6 + 1
+    assert len(contents(cache.section_folder("roads"))) == 6
+    assert not list(empty_cache.rglob("*.partial"))
 
 
 def test_clearing_the_cache_spares_other_files(demo, empty_cache):

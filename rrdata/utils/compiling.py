@@ -1,0 +1,79 @@
+"""Plain loops compiled by Numba, which is imported only when the first of them runs."""
+
+import warnings
+from collections.abc import Callable
+from functools import update_wrapper
+from typing import Any, TypeVar, cast, overload
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_with_signatures: list["_Compiled"] = []
+
+
+@overload
+def compiled(function_or_signature: str, /) -> Callable[[Function], Function]: ...
+@overload
+def compiled(function_or_signature: Function, /) -> Function: ...
+def compiled(function_or_signature: Any, /) -> Any:
+    """Compile a function on first use: write `@compiled` or `@compiled("int64(float32[:, ::1])")`.
+
+    It runs without the interpreter's lock, checks no index, and divides by zero as NumPy does. It may call
+    other compiled functions of its own file: Numba notices no edit to any other.
+
+    Args:
+        function_or_signature: the function, which is compiled again for each new set of argument types; or
+            the one Numba signature that it takes, which lets `compile_all` prepare it.
+    """
+    if isinstance(function_or_signature, str):
+        return lambda function: _Compiled(function, function_or_signature)
+    return _Compiled(function_or_signature, None)
+
+
+def compile_all() -> None:
+    """Compile or load each imported function that has a signature, so that workers need not each do it."""
+    for function in _with_signatures:
+        function.dispatcher()
+
+
+class _Compiled:
+    def __init__(self, function: Callable[..., Any], signature: str | None) -> None:
+        update_wrapper(self, function)
+        self._function, self._signature = function, signature
+        self._dispatcher: Any = None
+        if signature:
+            _with_signatures.append(self)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._dispatcher or self.dispatcher())(*arguments)
+
+    def __reduce__(self) -> str:
+        return self._function.__qualname__
+
+    @property
+    def _numba_type_(self) -> Any:
+        """How Numba sees this object when another compiled function calls it."""
+        return self.dispatcher()._numba_type_
+
+    def dispatcher(self) -> Any:
+        from numba.core.compiler_lock import global_compiler_lock
+
+        with global_compiler_lock:
+            if self._dispatcher is None:
+                self._dispatcher = self._compile()
+        return self._dispatcher
+
+    def _compile(self) -> Any:
+        import numba
+
+        dispatcher = cast(Any, numba).njit(self._function, nogil=True, error_model="numpy")
+        try:
+            dispatcher.enable_caching()  # beside the source or, if that is read-only, in the user's home
+        except RuntimeError:
+            warnings.warn(
+                "no folder can hold compiled code, so each start will be slow; "
+                "set NUMBA_CACHE_DIR to a writable one",
+                stacklevel=1,
+            )
+        if self._signature:
+            dispatcher.compile(self._signature)
+            dispatcher.disable_compile()
+        return dispatcher
