@@ -14,7 +14,7 @@ from rrdata import geometry
 from rrdata.fillduck import paper
 from rrdata.fillduck.choice import ClassChoice
 from rrdata.fillduck.patches import Patches
-from rrdata.fillduck.perspective import bases, fit_perspective
+from rrdata.geometry import bases, fit_perspective
 from rrdata.geometry.warps import Warp, nearest_pixels
 from rrdata.imaging.photo import encode
 from rrdata.utils.files import write_atomically
@@ -42,7 +42,7 @@ def size_moves(data: rrdata.Dataset) -> Iterator[tuple[float, float, float]]:
             slope = paper.slope(sample.edited(objects=rest))
             theirs = paper.size_factors(objects.boxes[[first]], rows[[second]], slope)[0]
             fit, donor = fit_perspective(rest, sample.size), np.arange(len(rows)) == first
-            start = fit.level_of(Patches.of_groups(objects, donor[None], 1))[0]
+            start = Patches.of_groups(objects, donor[None], 1).levels(fit)[0]
             ours = np.exp(fit.level(bases(objects.boxes[[second]]))[0] - start)
             yield tuple(np.log(np.array([1, theirs, ours]) * sizes[first] / sizes[second]))
 

@@ -21,3 +21,9 @@ from .transforms import RandomCrop as RandomCrop
 from .utils import InputError as InputError
 
 __version__: str
+from .geometry import soft_nms as soft_nms
+from .transforms import BalancedSampling as BalancedSampling
+from .transforms import ColorJitter as ColorJitter
+from .transforms import Mosaic as Mosaic
+from .transforms import RandomRotate90 as RandomRotate90
+from .transforms import VerticalFlip as VerticalFlip

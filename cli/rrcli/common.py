@@ -1,11 +1,13 @@
 """Options and error reporting that both commands share."""
 
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+import rrdata
 from rrdata import InputError
 
 PATH = click.Path(path_type=Path)
@@ -37,7 +39,7 @@ class OneLineErrorCommand(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = partial(_show_warning, set())
             try:
                 return super().invoke(ctx)
             except InputError as error:
@@ -54,7 +56,7 @@ class Commands(OneLineErrorCommand, click.Group):
 
 
 def command_group(function: Any) -> click.Group:
-    versioned = click.version_option(package_name="rrnet-toolkit")(function)
+    versioned = click.version_option(rrdata.__version__)(function)
     return click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})(versioned)
 
 
@@ -77,5 +79,7 @@ def _class_map(texts: tuple[str, ...]) -> dict[str, str]:
     return class_map
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    click.echo(f"Warning: {message}", err=True)
+def _show_warning(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
+    if str(message) not in shown:  # Python's own record of what it has shown is cleared by many imports
+        shown.add(str(message))
+        click.echo(f"Warning: {message}", err=True)

@@ -1,8 +1,21 @@
 """FillDuck: copying small, rare objects to free places on the road."""
 
-from rrdata.fillduck.base import MAX_DENSITY, Pasting
+from rrdata.fillduck.base import MAX_DENSITY, MAX_PASTES, Pasting
 from rrdata.fillduck.blending import Pastes
 from rrdata.fillduck.choice import ClassKey
 from rrdata.fillduck.default import DENSITY, FillDuck
+from rrdata.fillduck.exclusions import Exclusions, exclusion_line
+from rrdata.fillduck.forecast import Forecast
 
-__all__ = ["DENSITY", "MAX_DENSITY", "ClassKey", "FillDuck", "Pastes", "Pasting"]
+__all__ = [
+    "DENSITY",
+    "MAX_DENSITY",
+    "MAX_PASTES",
+    "ClassKey",
+    "Exclusions",
+    "FillDuck",
+    "Forecast",
+    "Pastes",
+    "Pasting",
+    "exclusion_line",
+]

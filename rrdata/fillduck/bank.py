@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rrdata.fillduck.donors import ClassNorms
 from rrdata.fillduck.patches import Patches
-from rrdata.geometry import Floats, Ints, Pixels
+from rrdata.geometry import Flags, Floats, Ints, Pixels, Texts
 from rrdata.imaging import Canvas
 
 _POOL, _SHORTLIST = 160, 8  # donors of a class that are compared with a scene, and that are kept
@@ -25,6 +26,8 @@ class Index(NamedTuple):
     boxes: Floats
     labels: Ints
     occlusion: Ints
+    photos: Texts
+    rows: Ints
     kinds: Ints  # (P,) the class that a patch counts for: its rarest
     levels: Floats  # (P,) log size of objects there, relative to their classes' usual size
     looks: Floats  # (P, 5) as `scene_look` gives
@@ -32,6 +35,10 @@ class Index(NamedTuple):
     shapes: Ints  # (P, 2) rows, columns
     class_sizes: Floats  # each label's usual log diagonal; NaN if it has no object
     class_counts: Ints  # each label's objects in the data
+    lowest: Floats  # these two are the data's `ClassNorms`
+    highest: Floats
+    photo_names: Texts  # of all the data's photos
+    photo_objects: Ints
 
 
 class DonorBank:
@@ -49,7 +56,8 @@ class DonorBank:
             self.index = Index(**arrays)
         self._pixels = data[start:]
         self._ends = 3 * self.index.shapes.prod(axis=1).cumsum()
-        self.patches = Patches(*self.index[:4])
+        self.patches = Patches._make(self.index[: len(Patches._fields)])
+        self.norms = ClassNorms(self.index.lowest, self.index.highest)
         self._scaled_looks = self.index.looks / _TOLERANCES
         self._kinds, self._firsts, self._counts = np.unique(
             self.index.kinds, return_index=True, return_counts=True
@@ -69,12 +77,17 @@ class DonorBank:
     def __reduce__(self) -> tuple[Any, ...]:
         return DonorBank, (self._content,)
 
+    @property
+    def usable(self) -> Flags:
+        """Which donors are clear enough to suit any scene at all."""
+        return self.index.flaws < _WORST_MISMATCH
+
     def canvas(self, row: int) -> Canvas:
         (rows, columns), end = self.index.shapes[row].tolist(), int(self._ends[row])
         return Canvas.of(self._pixels[end - 3 * rows * columns : end].reshape(rows, columns, 3))
 
-    def shortlist(self, look: Floats, rng: np.random.Generator) -> Ints:
-        """Rows of a few donors of each class that suit a scene in size, viewing angle and light."""
+    def shortlist(self, look: Floats, allowed: Flags, rng: np.random.Generator) -> Ints:
+        """Rows of a few `allowed` donors of each class whose size, viewing angle and light suit a `look`."""
         # One donor from each of equal stretches of the class, or all of them, so that none comes twice.
         counts = self._counts[:, None]
         turns = (np.arange(_POOL) + rng.random((len(counts), _POOL))) * np.maximum(counts / _POOL, 1)
@@ -82,7 +95,7 @@ class DonorBank:
         wanted = (look + np.array([_SHRINK, 0, 0, 0, 0])) / _TOLERANCES
         differences = self._scaled_looks.take(pool, axis=0) - wanted.astype(np.float32)
         mismatch = np.einsum("cpf,cpf->cp", differences, differences) + self.index.flaws[pool]
-        mismatch[turns >= counts] = np.inf
+        mismatch[(turns >= counts) | ~allowed[pool]] = np.inf
         worst = np.minimum(
             np.partition(mismatch, _SHORTLIST - 1)[:, _SHORTLIST - 1 : _SHORTLIST], _WORST_MISMATCH
         )

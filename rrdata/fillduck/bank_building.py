@@ -11,13 +11,12 @@ from rrdata.fillduck import donors
 from rrdata.fillduck.bank import DonorBank, Index, scene_look
 from rrdata.fillduck.choice import ClassChoice
 from rrdata.fillduck.patches import Patches, with_margins
-from rrdata.fillduck.perspective import Perspective, fit_perspective
-from rrdata.geometry import Flags, Floats, Ints, Pixels, Warp, nearest_pixels
+from rrdata.geometry import Flags, Floats, Ints, Perspective, Pixels, Warp, fit_perspective, nearest_pixels
 from rrdata.imaging import Photo
 from rrdata.sample import Names, Sample
 from rrdata.utils import InputError, cache, in_parallel, with_bar
 
-_VERSION = "4"  # part of the cache key: raise it with any change to a bank's content
+_VERSION = "5"  # part of the cache key: raise it with any change to a bank's content
 MAX_PER_CLASS, MAX_BYTES = 2000, 256 * 2**20
 _MAX_SIDE = 192  # larger patches are shrunk
 _MAX_PER_IMAGE = 96
@@ -46,6 +45,7 @@ def load_bank(data: Sequence[Sample], choice: ClassChoice) -> DonorBank:
             "donors must be a sequence of one or more samples, such as a dataset or a slice of one"
         )
     names = data[0].classes
+    choice = choice.for_bank(names)
     parts = [_identity(sample, names) for sample in with_bar(data, len(data), "looking for the donor bank")]
     key = cache.digest(_VERSION, cv2.__version__, repr((choice, names)), *parts)
     return DonorBank(cache.locate("banks", key, lambda: _build(data, choice)))
@@ -60,18 +60,20 @@ def _identity(sample: Sample, names: Names) -> str:
     else:
         picture = sample.image.tobytes()
     arrays = (*sample.objects, sample.ignored, sample.others)
-    return cache.digest(picture, str(sample.size), *(array.tobytes() for array in arrays))
+    return cache.digest(picture, sample.name, str(sample.size), *(array.tobytes() for array in arrays))
 
 
 def _build(data: Sequence[Sample], choice: ClassChoice) -> bytes:
     """Choose patches from the boxes alone, and then decode only the photos that hold them."""
     names, rng = data[0].classes, np.random.default_rng(0)
-    scenes, labels = [], []
+    norms = donors.ClassNorms.of(with_bar(data, len(data), "measuring the classes"))
+    scenes, labels, photo_names = [], [], []
     for sample in with_bar(data, len(data), "choosing donors"):
-        wanted = choice.includes(names, sample.labels)
+        wanted = choice.includes(names, sample.labels) & norms.are_usual(sample)
         patches = donors.own_patches(sample, wanted, _MAX_PER_IMAGE, rng)
         scenes.append(_Scene(fit_perspective(sample.objects, sample.size), patches))
         labels.append(sample.labels)
+        photo_names.append(sample.name)
     counts = np.bincount(np.concatenate(labels), minlength=len(names or "1"))
     class_sizes = _usual_sizes([scene.perspective for scene in scenes], len(counts))
 
@@ -84,7 +86,7 @@ def _build(data: Sequence[Sample], choice: ClassChoice) -> bytes:
     def cut_image(turn: int) -> list[_Cut]:
         image = needed[turn]
         sample, (perspective, patches) = data[image], scenes[image]
-        levels = perspective.level_of(patches) + (perspective.scene_size(class_sizes) or 0)
+        levels = patches.levels(perspective) + (perspective.scene_size(class_sizes) or 0)
         return [
             _cut(sample, patches.select(np.array([row])), levels[row], perspective.tilt)
             for row in by_image[image].nonzero()[0]
@@ -102,6 +104,10 @@ def _build(data: Sequence[Sample], choice: ClassChoice) -> bytes:
         shapes=np.array([cut.picture.shape[:2] for cut in cuts], np.int64).reshape(-1, 2),
         class_sizes=class_sizes,
         class_counts=counts,
+        lowest=norms.lowest,
+        highest=norms.highest,
+        photo_names=np.array(photo_names),
+        photo_objects=np.array([len(some) for some in labels]),
     )
     return DonorBank.pack(index, [cut.picture for cut in cuts])
 

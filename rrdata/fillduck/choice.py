@@ -51,6 +51,13 @@ class ClassChoice:
                 table[label] = weight
         return table
 
+    def for_bank(self, names: Names) -> "ClassChoice":
+        """Without the weights, so that one bank serves them all. A class that only a weight adds stays in."""
+        labels = {label_of(key, names) for key, weight in self.weights if weight}
+        usual = ClassChoice(self.classes).table(names, np.ones(len(names or ()), np.int64))
+        added = sorted(label for label in labels if label < len(usual) and not usual[label])
+        return ClassChoice(self.classes, tuple((label, 1) for label in added))
+
     def includes(self, names: Names, labels: Ints) -> Flags:
         """Which of these labels are of a class that is copied."""
         return self.table(names, np.bincount(labels, minlength=len(names or ())))[labels] > 0

@@ -1,15 +1,56 @@
 """Choosing the objects of a sample that can be copied cleanly."""
 
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from rrdata import geometry
 from rrdata.fillduck.patches import Patches, with_margins
-from rrdata.geometry import Flags, Ints
+from rrdata.geometry import Flags, Floats, Ints
 from rrdata.sample import Sample, with_role
 
 MIN_SIZE = 6.9  # the square root of a donor's area
 MAX_GROUP = 3  # a vehicle and two riders
 MAX_CARRIED = 0.15  # the share of an object that a patch may show without labelling it
+_ODD = 3.0  # robust standard deviations from its class's usual log size or log aspect ratio
+_LEAST_SPREAD = 0.2
+_FEWEST_TO_JUDGE = 5  # objects of a class
+_MAD_TO_DEVIATION = 1.48
+
+
+class ClassNorms(NamedTuple):
+    """(classes, 2) bounds on a usual object's log diagonal, in its photo's pixels, and log aspect ratio.
+
+    An object outside them is often mislabelled, and a paste would repeat the mistake.
+    """
+
+    lowest: Floats
+    highest: Floats
+
+    @classmethod
+    def of(cls, samples: Iterable[Sample]) -> Self:
+        measured = [(sample.labels[~sample.pasted], _shapes(sample)[~sample.pasted]) for sample in samples]
+        labels, shapes = map(np.concatenate, zip(*measured, strict=True))
+        counts = np.bincount(labels, minlength=1)
+        usual, reach = np.zeros((len(counts), 2)), np.full((len(counts), 2), np.inf)
+        for label in np.flatnonzero(counts >= _FEWEST_TO_JUDGE):
+            own = shapes[labels == label]
+            usual[label] = np.sort(own, axis=0)[len(own) // 2]
+            spread = _MAD_TO_DEVIATION * np.sort(np.abs(own - usual[label]), axis=0)[len(own) // 2]
+            reach[label] = _ODD * np.maximum(spread, _LEAST_SPREAD)
+        return cls(usual - reach, usual + reach)
+
+    def are_usual(self, sample: Sample) -> Flags:
+        """For each of the `sample`'s objects. Those of a class that was never seen are."""
+        shapes, rows = _shapes(sample), np.minimum(sample.labels, len(self.lowest) - 1)
+        within = ((shapes >= self.lowest[rows]) & (shapes <= self.highest[rows])).all(axis=1)
+        return within | (rows != sample.labels)
+
+
+def _shapes(sample: Sample) -> Floats:
+    width, height = geometry.sizes(sample.boxes).T
+    return np.log(np.array([np.hypot(width, height) / sample.zoom, height / width]).T)
 
 
 def own_patches(sample: Sample, wanted: Flags, limit: int, rng: np.random.Generator) -> Patches:

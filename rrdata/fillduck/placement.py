@@ -2,42 +2,62 @@
 
 import numpy as np
 
-from rrdata import geometry
-from rrdata.geometry import Boxes, Floats, Ints
-from rrdata.roads import Spots
-from rrdata.sample import Sample
+from rrdata.geometry import Boxes, Floats, Rect
+from rrdata.utils import compiled
 
 MAX_SHRINKING, MAX_ENLARGING = 0.4, 1.6  # past these a patch looks falsely sharp, or blurred
 _FOOTING = 0.4  # half-width of the base that must be on the road, in core widths
-_GAP = np.array([-1, -1, 1, 1])  # a pixel between a patch and anything else absorbs rounding
+_GAP = 1  # a pixel between a patch and anything else absorbs rounding
 
 
-def standing_on(spots: Spots, cores: Boxes, factors: Floats) -> Boxes:
-    """Each core resized, with the middle of its base on its spot."""
-    width, height = geometry.sizes(cores).T * factors
-    x, y = spots.xy.T
-    return np.array([x - width / 2, y - height, x + width / 2, y]).T
+_TABLE = "float64[:, ::1]"
 
 
-def first_free(sample: Sample, spots: Spots, cores: Boxes, rects: Boxes, factors: Floats, count: int) -> Ints:
-    """Up to `count` candidates, in order, that stand on the road and cover nothing, each other included."""
-    rects = rects + _GAP
-    rows = (
-        (factors >= MAX_SHRINKING)
-        & (factors <= MAX_ENLARGING)
-        & (spots.clearance >= _FOOTING * (cores[:, 2] - cores[:, 0]))
-        & geometry.inside(rects, sample.unpadded)
-    ).nonzero()[0]
-    obstacles = np.concatenate([sample.boxes, sample.others, sample.ignored, sample.paste_rects])
-    rows = rows[~geometry.touches(rects[rows], obstacles).any(axis=1)]
+@compiled(f"void({_TABLE}, {_TABLE}, int64, UniTuple(float64, 4), {_TABLE}, {_TABLE}, {_TABLE})")
+def place(
+    patches: Floats, spots: Floats, count: int, bounds: Rect, obstacles: Boxes, cores: Boxes, rects: Boxes
+) -> None:
+    """Stand each patch on the first of its spots where it is on the road and covers nothing.
 
-    free = rects[rows]
-    taken: list[int] = []
-    blocked = np.zeros(len(rows), bool)
-    for turn, clashes in enumerate(geometry.touches(free, free)):
-        if not blocked[turn]:
-            taken.append(turn)
-            if len(taken) == count:
-                break
-            blocked |= clashes
-    return rows[taken]
+    Args:
+        patches: (P, 5) width and height of the core, its margin, its level, and its zoom when it is as sharp
+            as the photo.
+        spots: x, y, distance to the road's edge, and level; as many rows for each patch.
+        count: it stops when so many are placed.
+        bounds: the part of the picture that shows the photo.
+        obstacles: what must not be covered.
+        cores: (P, 4) zeros, filled in for each patch that is placed.
+        rects: the same, with the margins.
+    """
+    tries = len(spots) // len(patches)
+    for patch in range(len(patches)):
+        if not count:
+            break
+        width, height, margin, level, native = patches[patch]
+        for spot in range(patch * tries, (patch + 1) * tries):
+            x, y, clearance, level_there = spots[spot]
+            factor = np.exp(level_there - level)
+            if not MAX_SHRINKING <= factor / native <= MAX_ENLARGING or clearance < _FOOTING * width * factor:
+                continue
+            core = x - width * factor / 2, y - height * factor, x + width * factor / 2, y
+            reach = margin * factor + _GAP
+            left, top, right, bottom = core[0] - reach, core[1] - reach, core[2] + reach, core[3] + reach
+            if left < bounds[0] or top < bounds[1] or right > bounds[2] or bottom > bounds[3]:
+                continue
+            if _touches(obstacles, left, top, right, bottom) or _touches(
+                rects[:patch], left, top, right, bottom
+            ):
+                continue
+            cores[patch, 0], cores[patch, 1], cores[patch, 2], cores[patch, 3] = core
+            rects[patch, 0], rects[patch, 1] = left + _GAP, top + _GAP
+            rects[patch, 2], rects[patch, 3] = right - _GAP, bottom - _GAP
+            count -= 1
+            break
+
+
+@compiled
+def _touches(boxes: Boxes, left: float, top: float, right: float, bottom: float) -> bool:
+    for row in range(len(boxes)):
+        if left < boxes[row, 2] and right > boxes[row, 0] and top < boxes[row, 3] and bottom > boxes[row, 1]:
+            return True
+    return False

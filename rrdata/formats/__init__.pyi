@@ -22,6 +22,7 @@ from .split import Split as Split
 from .split import SplitLocation as SplitLocation
 from .table import Table as Table
 from .table import read_table as read_table
+from .table import read_text as read_text
 from .visdrone import CATEGORY as CATEGORY
 from .visdrone import IGNORED_REGION as IGNORED_REGION
 from .visdrone import OTHERS as OTHERS

@@ -9,6 +9,7 @@ from rrdata.geometry.arrays import (
     Pixels,
     Rect,
     Size,
+    Texts,
     Window,
     ragged_ranges,
 )
@@ -31,6 +32,7 @@ from rrdata.geometry.boxes import (
     touches,
 )
 from rrdata.geometry.objects import Objects
+from rrdata.geometry.perspective import Perspective, bases, fit_perspective
 from rrdata.geometry.softnms import soft_nms
 from rrdata.geometry.tiling import TileSpan, tiles
 from rrdata.geometry.warps import View, Warp, intersect, nearest_pixels
@@ -42,19 +44,23 @@ __all__ = [
     "Floats",
     "Ints",
     "Objects",
+    "Perspective",
     "Pixels",
     "Rect",
     "Size",
+    "Texts",
     "TileSpan",
     "View",
     "Warp",
     "Window",
     "areas",
+    "bases",
     "centres",
     "clip",
     "covered_areas",
     "diagonals",
     "enclose",
+    "fit_perspective",
     "from_xywh",
     "has_area",
     "inside",

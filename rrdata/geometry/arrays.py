@@ -9,6 +9,7 @@ Pixels = NDArray[Any]  # (H, W, 3) uint8 RGB; OpenCV's stubs do not track the dt
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+Texts = NDArray[np.str_]
 Boxes = Floats  # (N, 4) x1, y1, x2, y2; pixel i covers [i, i + 1)
 Rect = tuple[float, float, float, float]  # one such box
 Window = tuple[int, int, int, int]  # one in whole pixels

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rrdata.geometry.arrays import Boxes, Flags, Ints
+from rrdata.geometry.arrays import Boxes, Flags, Ints, Texts
 
 
 class Objects(NamedTuple):
@@ -13,12 +13,19 @@ class Objects(NamedTuple):
     pasted: Flags
     truncated: Flags  # cut by the image's edge or by a crop
     occlusion: Ints  # 0 none, 1 up to half hidden, 2 more
+    photos: Texts  # with `rows`, the photo and the object in it that the pixels come from
+    rows: Ints
 
     @classmethod
     def plain(cls, boxes: Boxes, labels: Ints) -> Self:
-        """Real, whole, unhidden objects."""
+        """Real, whole, unhidden objects of unknown origin."""
         count = len(boxes)
-        return cls(boxes, labels, np.zeros(count, bool), np.zeros(count, bool), np.zeros(count, np.int64))
+        states = np.zeros(count, bool), np.zeros(count, bool), np.zeros(count, np.int64)
+        return cls(boxes, labels, *states, np.full(count, ""), np.full(count, -1))
+
+    def of_photo(self, name: str) -> "Objects":
+        """These as all the objects of the photo called `name`."""
+        return self._replace(photos=np.full(len(self.boxes), name), rows=np.arange(len(self.boxes)))
 
     def select(self, rows: Flags | Ints) -> "Objects":
         return Objects._make(field[rows] for field in self)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from rrdata.imaging import MEAN_COLOUR
 from rrdata.sample import Sample
-from rrdata.targets import AnchorMatches, AnchorTargets, HeatmapTargets, Targets
+from rrdata.targets import AnchorMatches, AnchorTargets, HeatmapTargets, Targets, mark_unlabelled
 from rrdata.utils import InputError
 
 
@@ -24,6 +24,7 @@ class _Stack:
     labels: Tensor  # (B, N) int64
     valid: Tensor  # (B, N) bool
     pasted: Tensor  # (B, N) bool
+    unlabelled: Tensor  # (B, H / stride, W / stride) bool, at the targets' finest stride
     names: list[str]
 
     def __len__(self) -> int:
@@ -67,7 +68,12 @@ def collate(samples: Sequence[Sample], targets: HeatmapTargets | None = None) ->
 @overload
 def collate(samples: Sequence[Sample], targets: AnchorTargets) -> AnchorBatch: ...
 def collate(samples: Sequence[Sample], targets: Targets | None = None) -> Batch | AnchorBatch:
-    """Render, encode and stack samples. Smaller images are padded at the right and bottom."""
+    """Render, encode and stack samples. Smaller images are padded at the right and bottom.
+
+    Args:
+        samples: one or more, with one class list.
+        targets: `HeatmapTargets()`, which is the default, or `AnchorTargets()`.
+    """
     if not len(samples):
         raise InputError("a batch needs at least one sample")
     if len({sample.classes for sample in samples}) > 1:
@@ -89,19 +95,25 @@ def collate(samples: Sequence[Sample], targets: Targets | None = None) -> Batch 
         array[valid] = joined
         return torch.from_numpy(array)
 
+    targets = targets or HeatmapTargets()
+    stride = min(targets.strides) if isinstance(targets, AnchorTargets) else targets.stride
+    unlabelled = np.zeros((len(samples), -(-height // stride), -(-width // stride)), bool)
+    for sample, cells in zip(samples, unlabelled, strict=True):
+        mark_unlabelled(sample, stride, cells)
+
     stack = _Stack(
         images=torch.from_numpy(images).permute(0, 3, 1, 2),
         boxes=padded([sample.boxes for sample in samples]),
         labels=padded([sample.labels for sample in samples]),
         valid=torch.from_numpy(valid),
         pasted=padded([sample.pasted for sample in samples]),
+        unlabelled=torch.from_numpy(unlabelled),
         names=[sample.name for sample in samples],
     )
     if isinstance(targets, AnchorTargets):
         matches = [AnchorMatches._make(map(torch.tensor, level)) for level in targets(samples)]
         return AnchorBatch(**vars(stack), matches=matches)
 
-    targets = targets or HeatmapTargets()
     heatmaps = np.zeros((len(samples), *targets.shape(samples[0], (width, height))), np.float32)
     encoded = [targets.draw(sample, heatmap) for sample, heatmap in zip(samples, heatmaps, strict=True)]
     return Batch(

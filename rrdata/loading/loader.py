@@ -111,7 +111,8 @@ def make_loader(
         )
     if not 0 <= rank < world_size:
         raise InputError(f"rank {rank} is not in a world of size {world_size}")
-    maker = _BatchMaker(Stream(data, seed, shuffle), Compose([] if recipe is None else [recipe]), targets)
+    stream = Stream(data, seed, shuffle)
+    maker = _BatchMaker(stream, Compose([] if recipe is None else [recipe]).drawing_from(data), targets)
     return Loader(maker, batch_size, workers, drop_last, rank, world_size)
 
 

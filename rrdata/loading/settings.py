@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
 
 from rrdata.datasets import Survey
-from rrdata.fillduck import MAX_DENSITY, FillDuck, Pasting
-from rrdata.loading.recipes import train_recipe
+from rrdata.fillduck import MAX_DENSITY, MAX_PASTES, FillDuck, Pasting
+from rrdata.loading.recipes import BALANCED, MOSAIC, train_recipe
 from rrdata.sample import Sample
 from rrdata.transforms import PAPER_SCALES, Compose, Step
 from rrdata.utils import InputError
@@ -29,12 +29,18 @@ class Settings(BaseModel):
 class RecipeSettings(Settings):
     crop: int = Field(default=512, ge=64, le=4096, multiple_of=32)
     on_object: float = Field(default=0, ge=0, le=1)  # the share of crops that are placed on an object
+    balanced: float = Field(default=BALANCED, ge=0, le=1)  # these four are as for `train_recipe`
+    mosaic: float = Field(default=MOSAIC, ge=0, le=1)
+    turns: bool = False
+    colour: bool = False
     scales: Scales = PAPER_SCALES
     working_scale: Scale | Literal["auto"] = "auto"  # multiplies every scale, in training and testing
     fillduck: Literal["default", "paper", "off"] = "default"
     classes: tuple[str | int, ...] | None = None
     density: float | None = Field(default=None, ge=0, le=MAX_DENSITY)  # if unset, that FillDuck's own
-    weights: dict[str, NonNegativeFloat] = {}  # these two are for the default FillDuck
+    pastes: int | None = Field(default=None, ge=0, le=MAX_PASTES)  # this and the next three are the default's
+    exclude: str | None = None
+    weights: dict[str, NonNegativeFloat] = {}
     bank: bool = True
     albumentations: tuple[dict[str, Any], ...] = ()  # pixel transforms for the crop, each with its "name"
 
@@ -53,21 +59,39 @@ class RecipeSettings(Settings):
         return self.model_copy(update={"working_scale": float(f"{scale:.2g}")})
 
     def pasting(self, donors: Sequence[Sample]) -> Pasting | None:
-        if self.weights and self.fillduck == "paper":
-            raise InputError("the paper's FillDuck draws its donors uniformly, so it takes no weights")
+        """The FillDuck that these settings describe, with any bank made from `donors`."""
+        if self.fillduck == "paper" and (self.weights or self.exclude or self.pastes is not None):
+            raise InputError(
+                "the paper's FillDuck has its own rules, so it takes no weights, pastes or exclude"
+            )
         density = {} if self.density is None else {"density": self.density}
         if self.fillduck == "default":
             return FillDuck(
-                self.classes, donors=donors if self.bank else None, weights=self.weights, **density
+                self.classes,
+                donors=donors if self.bank else None,
+                weights=self.weights,
+                pastes=self.pastes,
+                exclude=self.exclude,
+                **density,
             )
         return FillDuck.paper(self.classes, **density) if self.fillduck == "paper" else None
 
     def build(self, donors: Sequence[Sample]) -> Compose:
+        """The whole recipe, which draws its photos and its pastes from `donors`."""
         pixel_steps = [_pixel_step(self.albumentations)] if self.albumentations else []
         scales = [self.scale * scale for scale in self.scales]
         pasting = self.pasting(donors) or False
-        recipe = train_recipe(crop=self.crop, scales=scales, fillduck=pasting, on_object=self.on_object)
-        return Compose([*recipe.steps, *pixel_steps])
+        recipe = train_recipe(
+            crop=self.crop,
+            scales=scales,
+            fillduck=pasting,
+            on_object=self.on_object,
+            balanced=self.balanced,
+            mosaic=self.mosaic,
+            turns=self.turns,
+            colour=self.colour,
+        )
+        return Compose([recipe, *pixel_steps]).drawing_from(donors)
 
 
 class DataSettings(Settings):

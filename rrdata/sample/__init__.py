@@ -17,12 +17,14 @@ from rrdata.sample.classes import (
     facts_of,
     with_role,
 )
-from rrdata.sample.sample import Sample
+from rrdata.sample.sample import NO_BOXES, Origin, Sample
 
 __all__ = [
+    "NO_BOXES",
     "VISDRONE_CLASSES",
     "ClassFacts",
     "Names",
+    "Origin",
     "Sample",
     "are_visdrones",
     "checked_flags",

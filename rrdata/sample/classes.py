@@ -15,12 +15,12 @@ class ClassFacts(NamedTuple):
     visdrone_name: str | None = None  # how VisDrone spells the class, if it is one of its ten
     paste_weight: float = 0  # how often FillDuck copies it on VisDrone; 0 if it is large
     # A "region" holds objects that were not labelled; an "other" is an object that is not trained on.
-    role: Literal["rider", "ridden", "region", "other"] | None = None
+    role: Literal["standing", "rider", "ridden", "region", "other"] | None = None
 
 
 # The paper copies the six small classes. The three that are each under 4% of the objects weigh most.
 _VISDRONE = (
-    ClassFacts("pedestrian", 1),
+    ClassFacts("pedestrian", 1, "standing"),
     ClassFacts("people", 0.3, "rider"),
     ClassFacts("bicycle", 5, "ridden"),
     ClassFacts("car"),
@@ -44,6 +44,7 @@ def class_key(name: str) -> str:
 _KNOWN = {
     **dict(zip(map(class_key, VISDRONE_CLASSES), _VISDRONE, strict=True)),
     **dict.fromkeys(("motorcycle", "motorbike"), _VISDRONE[-1]),
+    **dict.fromkeys(("person", "human"), ClassFacts(role="standing")),
     "rider": ClassFacts(role="rider"),
     "other": ClassFacts(role="other"),
     **dict.fromkeys(

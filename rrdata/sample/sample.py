@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self, TypedDict, Unpack
+from typing import NamedTuple, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,13 @@ from rrdata.utils import InputError
 NO_BOXES = np.zeros((0, 4), np.float32)
 
 
+class Origin(NamedTuple):
+    """Where an object's pixels come from: `sample.boxes[row]` of the dataset's sample called `name`."""
+
+    name: str
+    row: int
+
+
 class Edits(TypedDict, total=False):
     """`Sample`'s fields, as `Sample.edited` takes them."""
 
@@ -32,6 +39,8 @@ class Edits(TypedDict, total=False):
     ignored: Boxes
     others: Boxes
     paste_rects: Boxes
+    focus: Boxes
+    panes: tuple[View, ...]
     no_paste_reason: str | None
 
 
@@ -61,6 +70,8 @@ class Sample:
     ignored: Boxes
     others: Boxes
     paste_rects: Boxes  # the pasted patches, each around one or more objects
+    focus: Boxes  # none, or the one box that a crop should hold
+    panes: tuple[View, ...]  # in a mosaic, the view of each of its photos
     no_paste_reason: str | None  # set by a FillDuck that pasted nothing
 
     def __init__(
@@ -112,10 +123,12 @@ class Sample:
             canvas=canvas,
             view=canvas.view,
             roadmap=road_map_of(source, objects, ignored, road),
-            objects=objects,
+            objects=objects.of_photo(name),
             ignored=ignored,
             others=others,
             paste_rects=NO_BOXES,
+            focus=NO_BOXES,
+            panes=(),
             no_paste_reason=None,
         )
 
@@ -174,6 +187,11 @@ class Sample:
         """(N,) bool: whether FillDuck added the object."""
         return self.objects.pasted
 
+    @property
+    def origins(self) -> list[Origin]:
+        """For each box, the photo and the row that its pixels come from. A box of your own has the row -1."""
+        return list(map(Origin, self.objects.photos.tolist(), self.objects.rows.tolist()))
+
     def with_pixels(self, image: ArrayLike) -> Self:
         """The end of a step that changes colours and moves nothing. All else is kept.
 
@@ -225,15 +243,16 @@ class Sample:
         """
         source = ArraySource(checks.private_image(image))
         objects = follow(self.objects, checks.checked_objects(boxes, source.size), repainted=True).objects
+        objects = checks.relabelled(objects, labels, pasted, self.classes)
         return self.assemble(
             source,
-            checks.relabelled(objects, labels, pasted, self.classes),
+            objects,
             ignored=checks.checked_boxes(() if ignored is None else ignored, "ignored"),
             others=checks.checked_boxes(() if others is None else others, "others"),
             road=checks.checked_road(road, source.size),
             classes=self.classes,
             name=self.name,
-        )
+        ).edited(objects=objects)
 
     def replace(
         self,
@@ -305,6 +324,8 @@ class Sample:
             ignored=warp.boxes(self.ignored).astype(np.float32),
             others=warp.boxes(self.others).astype(np.float32),
             paste_rects=warp.boxes(self.paste_rects).astype(np.float32),
+            focus=warp.boxes(self.focus).astype(np.float32),
+            panes=tuple(pane.moved(warp, size) for pane in self.panes),
         )
 
     def render_into(self, out: Pixels) -> None:

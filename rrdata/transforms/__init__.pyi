@@ -2,9 +2,9 @@ from .albumentations import PixelStep as PixelStep
 from .albumentations import pixel_step as pixel_step
 from .base import Step as Step
 from .base import Transform as Transform
+from .colour import ColorJitter as ColorJitter
 from .compose import Compose as Compose
 from .geometry import PAPER_SCALES as PAPER_SCALES
-from .geometry import HorizontalFlip as HorizontalFlip
 from .geometry import MultiScale as MultiScale
 from .geometry import RandomCrop as RandomCrop
 from .geometry import crop as crop
@@ -12,4 +12,10 @@ from .geometry import fit_within as fit_within
 from .geometry import resize as resize
 from .geometry import survives_crop as survives_crop
 from .ignore import MaskIgnore as MaskIgnore
+from .mosaic import Mosaic as Mosaic
 from .normalize import Normalize as Normalize
+from .sampling import BalancedSampling as BalancedSampling
+from .turns import HorizontalFlip as HorizontalFlip
+from .turns import RandomRotate90 as RandomRotate90
+from .turns import VerticalFlip as VerticalFlip
+from .turns import is_seen_from_above as is_seen_from_above

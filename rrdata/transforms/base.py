@@ -1,7 +1,8 @@
 """What every transform shares."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 
@@ -12,8 +13,10 @@ Step = Callable[[Sample, np.random.Generator], Sample]
 
 
 class Transform(ABC):
+    """A step that checks its sample and takes a seed as well as a generator."""
+
     def __call__(self, sample: Sample, rng: np.random.Generator | int | None = None) -> Sample:
-        """Return a new sample. `rng` is a generator or a seed; left out, each call draws afresh."""
+        """A new sample from `sample`. `rng` is a generator or a seed; left out, each call draws afresh."""
         if not isinstance(sample, Sample):
             raise InputError(
                 f"{type(self).__name__} takes an rrdata.Sample, not {type(sample).__name__}; "
@@ -22,4 +25,30 @@ class Transform(ABC):
         return self.apply(sample, np.random.default_rng(rng))
 
     @abstractmethod
-    def apply(self, sample: Sample, rng: np.random.Generator) -> Sample: ...
+    def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
+        """The transform itself, which takes all its randomness from `rng`."""
+
+    def drawing_from(self, data: Sequence[Sample]) -> Self:
+        """This transform, taking any other photos that it needs from `data`, unless it has some already.
+
+        The loader calls it with its dataset.
+        """
+        return self
+
+
+class PhotoDrawer(Transform):
+    """A transform that brings in other photos. In a `Compose`, they go through the steps before it."""
+
+    def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
+        return self.apply_after(lambda other, _: other, sample, sample, rng)
+
+    @abstractmethod
+    def apply_after(
+        self, earlier: Step, original: Sample, sample: Sample, rng: np.random.Generator
+    ) -> Sample:
+        """As `apply`, where the `earlier` steps made `sample` of `original`."""
+
+
+def require_probability(name: str, value: float) -> None:
+    if not 0 <= value <= 1:
+        raise InputError(f"{name} must be between 0 and 1, not {value}")

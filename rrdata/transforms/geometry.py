@@ -1,4 +1,4 @@
-"""Scaling, flipping and cropping: pure functions, and the random policies that choose their arguments."""
+"""Scaling and cropping: pure functions, and the random policies that choose their arguments."""
 
 import math
 from collections.abc import Sequence
@@ -9,13 +9,14 @@ import numpy as np
 from rrdata import geometry
 from rrdata.geometry import Boxes, Flags, Size, Warp
 from rrdata.sample import Sample
-from rrdata.transforms.base import Transform
+from rrdata.transforms.base import Transform, require_probability
 from rrdata.utils import InputError
 
 PAPER_SCALES = (1.0, 1.15, 1.25, 1.35, 1.5)
 
 
 def resize(sample: Sample, size: Size) -> Sample:
+    """`sample` stretched to `size`."""
     return sample.warped(Warp.resizing(sample.size, size), size)
 
 
@@ -24,12 +25,8 @@ def rescale(sample: Sample, factor: float) -> Sample:
 
 
 def fit_within(sample: Sample, size: Size) -> Sample:
-    """Shrink, if need be, keeping the aspect ratio."""
+    """`sample` shrunk, if need be, to fit in `size` with its aspect ratio."""
     return rescale(sample, min(size[0] / sample.size[0], size[1] / sample.size[1], 1))
-
-
-def flip(sample: Sample) -> Sample:
-    return sample.warped(Warp(scale_x=-1.0, shift_x=sample.size[0]), sample.size)
 
 
 def crop(sample: Sample, left: int, top: int, size: Size) -> Sample:
@@ -47,12 +44,17 @@ def crop(sample: Sample, left: int, top: int, size: Size) -> Sample:
         ignored=_visible_parts(moved.ignored, size),
         others=_visible_parts(np.concatenate([moved.others, clipped[~keep]]), size),
         paste_rects=_visible_parts(moved.paste_rects, size),
+        focus=_visible_parts(moved.focus, size),
     )
 
 
 @dataclass(frozen=True)
 class MultiScale(Transform):
-    """Resize by one of `scales`, drawn uniformly."""
+    """Resize by a factor that is drawn uniformly.
+
+    Args:
+        scales: the factors to draw from.
+    """
 
     scales: Sequence[float] = PAPER_SCALES
 
@@ -69,24 +71,15 @@ class MultiScale(Transform):
 
 
 @dataclass(frozen=True)
-class HorizontalFlip(Transform):
-    """Mirror left and right with probability `p`."""
-
-    p: float = 0.5
-
-    def __post_init__(self) -> None:
-        _require_probability("p", self.p)
-
-    def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
-        return flip(sample) if rng.random() < self.p else sample
-
-
-@dataclass(frozen=True)
 class RandomCrop(Transform):
-    """Cut a uniformly placed window of `size`: a side, or (height, width) as in torchvision.
+    """Cut a window: around the object that `BalancedSampling` chose, or else placed uniformly.
 
-    If it would keep no object, and otherwise with probability `on_object`, it moves to contain a random one,
-    which favours crowded places. Small images are padded at the right and bottom with the mean colour.
+    A uniform window that would keep no object moves to a random one. Small images are padded at the right and
+    bottom with the mean colour.
+
+    Args:
+        size: a side, or (height, width) as in torchvision.
+        on_object: how often a uniform window moves to a random object anyway, which favours crowded places.
     """
 
     size: int | tuple[int, int] = 512
@@ -96,29 +89,36 @@ class RandomCrop(Transform):
         sides = np.asarray(self.size)
         if sides.shape not in ((), (2,)) or sides.dtype.kind not in "iu" or (sides < 1).any():
             raise InputError(f"size must be a positive whole number or (height, width), not {self.size}")
-        _require_probability("on_object", self.on_object)
+        require_probability("on_object", self.on_object)
+
+    @property
+    def width_and_height(self) -> Size:
+        height, width = np.full(2, self.size).tolist()
+        return width, height
 
     def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
-        height, width = np.full(2, self.size).tolist()
-        size = width, height
-        room = np.maximum(np.subtract(sample.size, size), 0)
-        left, top = (rng.random(2) * (room + 1)).astype(int).tolist()
-        if not (self.on_object and rng.random() < self.on_object):
+        if sample.panes and sample.size == self.width_and_height:
+            return sample  # a mosaic's panes are cut already
+        return random_window(sample, self.width_and_height, self.on_object, rng)
+
+
+def random_window(sample: Sample, size: Size, on_object: float, rng: np.random.Generator) -> Sample:
+    """What `RandomCrop` does, for a `size` in width and height."""
+    room = np.maximum(np.subtract(sample.size, size), 0)
+    left, top = (rng.random(2) * (room + 1)).astype(int).tolist()
+    fitting = sample.focus[_fits(sample.focus, size)]
+    if not len(fitting):
+        if not (on_object and rng.random() < on_object):
             cropped = crop(sample, left, top, size)
             if len(cropped.boxes):
                 return cropped
         fitting = sample.boxes[_fits(sample.boxes, size)]
-        if len(fitting):
-            box = fitting[rng.integers(len(fitting))]
-            last = np.minimum(np.maximum(np.floor(box[:2]), 0), room).astype(int)
-            first = np.minimum(np.maximum(np.ceil(box[2:]) - size, 0), last).astype(int)
-            left, top = rng.integers(first, last + 1).tolist()
-        return crop(sample, left, top, size)
-
-
-def _require_probability(name: str, value: float) -> None:
-    if not 0 <= value <= 1:
-        raise InputError(f"{name} must be between 0 and 1, not {value}")
+    if len(fitting):
+        box = fitting[rng.integers(len(fitting))]
+        last = np.minimum(np.maximum(np.floor(box[:2]), 0), room).astype(int)
+        first = np.minimum(np.maximum(np.ceil(box[2:]) - size, 0), last).astype(int)
+        left, top = rng.integers(first, last + 1).tolist()
+    return crop(sample, left, top, size)
 
 
 def _fits(boxes: Boxes, size: Size) -> Flags:

@@ -19,7 +19,12 @@ _MODERN: dict[str, Any] = {
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "paper": {"recipe.fillduck": "paper", "recipe.working_scale": 1.0},
+    "paper": {
+        "recipe.fillduck": "paper",
+        "recipe.balanced": 0.0,
+        "recipe.mosaic": 0.0,
+        "recipe.working_scale": 1.0,
+    },
     "base": _MODERN
     | {
         "model.backbone": "convnext_tiny.in12k_ft_in1k",

@@ -8,12 +8,14 @@ import tomli_w
 from rrdata.loading import UNSET, Flat, known_settings, read_assignments, read_settings_file, updated
 from rrdata.utils import InputError
 from rrtrain.config.presets import DEMO, PRESETS
-from rrtrain.config.settings import HOURGLASS, Config
+from rrtrain.config.settings import HOURGLASS, VERSION_1, Config
 
 
 def read_overrides(file: Path | None, assignments: Iterable[str]) -> Flat:
     """The settings in a config `file`, and then the `key=value` `assignments` on top."""
     overrides = known_settings(read_settings_file(file), Config(), file)
+    if overrides.get("version") == 1:
+        overrides = VERSION_1 | overrides
     assigned = known_settings(read_assignments(assignments), Config())
     if "train.epochs" in assigned:  # a saved config's length must not overrule it
         overrides = {

@@ -1,13 +1,21 @@
-"""Every setting of a run. The defaults are the paper's; `presets` says how the others differ."""
+"""Every setting of a run. The model's and the training's defaults are the paper's; `presets` has the rest."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rrdata.loading import DataConfig, Scales, Settings
 
 HOURGLASS = "hourglass104"
 PresetName = Literal["tiny", "base", "paper"]
+# What a version 1 config, which had no such keys, meant.
+VERSION_1: dict[str, Any] = {
+    "recipe.balanced": 0.0,
+    "recipe.mosaic": 0.0,
+    "recipe.turns": False,
+    "recipe.colour": False,
+    "train.mask_unlabelled": False,
+}
 
 
 class ModelSettings(Settings):
@@ -44,6 +52,7 @@ class TrainSettings(Settings):
     refine_beta: float = Field(default=1, ge=0)
     size_weight: float = Field(default=0.1, ge=0)
     box_reach: int = Field(default=0, ge=0, le=3)  # cells around a centre that also learn its box
+    mask_unlabelled: bool = False  # cut objects and ignored regions are not taught as background
     max_grad_norm: float | None = Field(default=None, gt=0)
     ema: float = Field(default=0, ge=0, lt=1)
     sync_batch_norm: bool = True
@@ -72,10 +81,20 @@ class RunSettings(Settings):
 
 
 class Config(DataConfig):
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     preset: PresetName = "paper"
     model: ModelSettings = ModelSettings()
     proposals: ProposalSettings = ProposalSettings()
     train: TrainSettings = TrainSettings()
     test: InferenceSettings = InferenceSettings()
     run: RunSettings = RunSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, tables: Any) -> Any:
+        if not isinstance(tables, dict) or tables.get("version") != 1:
+            return tables
+        for key, value in VERSION_1.items():
+            section, _, name = key.partition(".")
+            tables = tables | {section: {name: value} | tables.get(section, {})}
+        return tables | {"version": 2}

@@ -18,12 +18,20 @@ _MATCH_IOU = 0.5
 
 
 def rrnet_losses(
-    outputs: Outputs, batch: Batch, boxes: BoxTargets, log_sizes: bool, refine_beta: float
+    outputs: Outputs,
+    batch: Batch,
+    boxes: BoxTargets,
+    log_sizes: bool,
+    refine_beta: float,
+    masked: bool = False,
 ) -> Tensor:
     """(4,) unweighted, in the order of `LOSSES`. The first three are averaged over stacks."""
     true_sizes = boxes.sizes.clamp(min=0.01).log() if log_sizes else boxes.sizes
     per_stack = [
-        [focal_loss(logits, batch.heatmaps) for logits in outputs.logits],
+        [
+            focal_loss(logits, batch.heatmaps, batch.unlabelled if masked else None)
+            for logits in outputs.logits
+        ],
         [weighted_l1(sizes, true_sizes, boxes.weights) for sizes in outputs.sizes],
         [weighted_l1(offsets, boxes.offsets, boxes.weights) for offsets in outputs.offsets],
     ]
@@ -32,11 +40,20 @@ def rrnet_losses(
     return torch.stack([*(torch.stack(losses).mean() for losses in per_stack), refine])
 
 
-def focal_loss(logits: Tensor, target: Tensor) -> Tensor:
+def focal_loss(logits: Tensor, target: Tensor, unlabelled: Tensor | None = None) -> Tensor:
+    """CenterNet's heatmap loss, summed and divided by the number of objects.
+
+    Args:
+        logits: (B, classes, H, W), before the sigmoid.
+        target: the same shape, as `batch.heatmaps`.
+        unlabelled: (B, H, W) flags, as `batch.unlabelled`, of cells that are not taught as background.
+    """
     peaks = target == 1
     logits = logits.float().clamp(-_MAX_LOGIT, _MAX_LOGIT)
     wrong = logits.where(~peaks, -logits)  # the logit of the wrong answer, which gives both cases one form
     weights = (1 - target).square().square() + peaks
+    if unlabelled is not None:
+        weights = weights * ~unlabelled[:, None]
     return (weights * wrong.sigmoid().square() * functional.softplus(wrong)).sum() / peaks.sum().clamp(min=1)
 
 

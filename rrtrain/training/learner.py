@@ -82,7 +82,17 @@ class Learner:
             with self._parallel.no_sync() if self._parallel and part < parts - 1 else nullcontext():
                 with hardware.autocast(self.ranks.device, self.precision):
                     outputs = (self._parallel or self.model)(batch.images, boxes.cells)
-                own = rrnet_losses(outputs, batch, boxes, self.model.log_sizes, settings.refine_beta) / parts
+                own = (
+                    rrnet_losses(
+                        outputs,
+                        batch,
+                        boxes,
+                        self.model.log_sizes,
+                        settings.refine_beta,
+                        settings.mask_unlabelled,
+                    )
+                    / parts
+                )
                 self.scaler.scale((own * weights).sum()).backward()
             losses += own.detach()
 

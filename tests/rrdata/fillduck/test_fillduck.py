@@ -4,7 +4,8 @@ import pytest
 import rrdata
 from rrdata import FillDuck, geometry
 from rrdata.fillduck import paper
-from rrdata.fillduck.perspective import fit_perspective
+from rrdata.fillduck.quotas import MAX_USES
+from rrdata.geometry import fit_perspective
 from rrdata.geometry.objects import Objects
 from rrdata.transforms.geometry import rescale
 from tests.support import GREY, inner, painted, write_split
@@ -45,7 +46,7 @@ def test_pastes_cover_nothing_and_stand_on_the_road(demo, rng):
 def test_the_recipe_on_every_real_training_image(shared):
     data = rrdata.open_dataset(shared / "visdrone", "train")
     assert len(data) == 480
-    for recipe in (rrdata.train_recipe(), rrdata.train_recipe(donors=data)):
+    for recipe in (rrdata.train_recipe(donors, balanced=0, mosaic=0) for donors in (None, data)):
         for index, sample in enumerate(data):
             for seed in range(3):
                 _, before, after, _, final = (
@@ -131,10 +132,12 @@ def test_brightening_keeps_highlights_apart(rng):
 
 
 def test_the_number_of_pastes_ignores_resolution_and_follows_density():
-    sample = painted([[50, 50, 58, 62]], [0], size=(1200, 900), road=[[1, 0, 0, 0]] * 3)
+    boxes = [[50 * at, 50, 50 * at + 8, 62] for at in (1, 2, 3)]
+    sample = painted(boxes, [0] * 3, size=(1200, 900), road=[[1, 0, 0, 0]] * 3)
     large = sample.replace(image=rescale(sample, 3).image, boxes=sample.boxes * 3, road=sample.road)
     assert FillDuck()(sample, 0).pasted.sum() == FillDuck()(large, 0).pasted.sum() == 35
     assert FillDuck(density=0.00014)(sample, 0).pasted.sum() == 70
+    assert FillDuck(density=0.001)(sample, 0).pasted.sum() == 3 * MAX_USES
     assert not FillDuck(density=0)(sample, 0).pasted.any()
 
 
@@ -142,7 +145,7 @@ def test_classes_and_weights_choose_what_is_pasted():
     sample = painted([[50, 50, 60, 70], [150, 50, 160, 70], [250, 50, 260, 70]], [0, 2, 3], size=(1600, 1200))
 
     def counts(**settings):
-        result = FillDuck(**settings)(sample, 0)
+        result = FillDuck(pastes=30, **settings)(sample, 0)
         return np.bincount(result.labels[result.pasted], minlength=4)
 
     assert counts()[2] > 3 * counts()[0] > counts()[3] == 0
@@ -152,7 +155,7 @@ def test_classes_and_weights_choose_what_is_pasted():
 
 def test_other_class_lists_favour_their_rare_classes():
     boxes = [[50 * column, 50, 50 * column + 10, 70] for column in range(1, 18)]
-    result = FillDuck()(painted(boxes, [0] * 16 + [1], size=(1600, 1200), classes=["cow", "dog"]), 0)
+    result = FillDuck(pastes=30)(painted(boxes, [0] * 16 + [1], size=(1600, 1200), classes=["cow", "dog"]), 0)
     assert result.labels[result.pasted].mean() > 0.65
 
 
@@ -166,7 +169,7 @@ def test_902_objects_go_through_the_recipe_and_the_loader():
     boxes = [[x, y, x + 8, y + 8] for x in range(4, 496, 12) for y in range(4, 268, 12)]
     sample = painted(boxes, [0] * 902, size=(512, 512))
     (batch,) = rrdata.make_loader(
-        [sample, painted([], [])], rrdata.train_recipe(scales=[1]), 2, shuffle=False
+        [sample, painted([], [])], rrdata.train_recipe(scales=[1], balanced=0, mosaic=0), 2, shuffle=False
     )
     assert batch.valid.sum(dim=1).tolist() == [902 + batch.pasted.sum(), 0]
     assert batch.pasted.any()

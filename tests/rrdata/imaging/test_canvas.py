@@ -11,7 +11,8 @@ from rrdata.geometry import View, Warp
 from rrdata.imaging import Canvas, Inset, Recolour
 from rrdata.imaging.canvas import MEAN_COLOUR
 from rrdata.roads.grid import paint
-from rrdata.transforms.geometry import crop, flip, rescale, resize
+from rrdata.transforms.geometry import crop, rescale, resize
+from rrdata.transforms.turns import flip
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ from rrdata import InputError, make_loader
 from tests.support import painted
 
 RECIPE = rrdata.train_recipe(crop=128)
+EACH_ONCE = rrdata.train_recipe(crop=128, balanced=0, mosaic=0)
 
 
 def same(first, second):
@@ -42,13 +43,14 @@ def test_workers_change_nothing_and_epochs_differ(demo):
 
 def test_ranks_share_an_epoch_equally(demo, monkeypatch):
     names = [
-        [n for b in make_loader(demo[:5], RECIPE, 2, rank=r, world_size=2) for n in b.names] for r in (0, 1)
+        [n for b in make_loader(demo[:5], EACH_ONCE, 2, rank=r, world_size=2) for n in b.names]
+        for r in (0, 1)
     ]
     assert len(names[0]) == len(names[1]) == 3
     assert {*names[0], *names[1]} == set(demo.names[:5])
     monkeypatch.setenv("RANK", "1")
     monkeypatch.setenv("WORLD_SIZE", "2")
-    assert [name for batch in make_loader(demo[:5], RECIPE, 2) for name in batch.names] == names[1]
+    assert [name for batch in make_loader(demo[:5], EACH_ONCE, 2) for name in batch.names] == names[1]
 
 
 def test_steps_run_on_across_epochs_whatever_the_split(demo):
@@ -68,7 +70,7 @@ def test_collate_serves_a_plain_dataloader_and_pads():
 
 def test_a_bad_file_in_a_worker_gives_its_plain_message(own_root):
     (own_root / "train/annotations/train_0001.txt").write_text("1,2,3,4,1,77,0,0")
-    loader = make_loader(rrdata.open_dataset(own_root), RECIPE, workers=1)
+    loader = make_loader(rrdata.open_dataset(own_root), EACH_ONCE, workers=1)
     with pytest.raises(InputError, match=r"train_0001\.txt, line 1") as caught:
         list(loader)
     loader.close()

@@ -71,3 +71,11 @@ def test_anchors_without_neighbours_and_on_the_edge():
     (near,) = AnchorTargets([10], [[(20, 20)]], 2)(sample)
     assert (near.column.min(), near.column.max(), near.row.min(), near.row.max()) == (0, 9, 0, 5)
     assert not len(AnchorTargets()(blank([], [], (64, 64)))[0].image)
+
+
+def test_a_batch_marks_cut_objects_and_regions_but_no_labelled_cell():
+    image = np.zeros((16, 32, 3), np.uint8)
+    sample = Sample(image, [[9, 0, 12, 4]], [0], others=[[3, 0, 13, 4]], ignored=[[28, 11, 40, 16]])
+    expected = [[0, 0], [0, 1], [0, 3], [2, 7], [3, 7]]
+    assert rrdata.collate([sample]).unlabelled[0].nonzero().tolist() == expected
+    assert rrdata.collate([sample], AnchorTargets()).unlabelled[0].nonzero().tolist() == [[0, 0], [1, 3]]

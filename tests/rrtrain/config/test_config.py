@@ -1,6 +1,7 @@
 import pytest
 
 from rrdata import InputError
+from rrtrain.config import Config
 from rrtrain.config.resolving import as_toml, read_overrides, resolve
 from rrtrain.training.batching import split_batch
 from rrtrain.training.schedule import rate_factor, refines
@@ -36,7 +37,7 @@ def test_set_overrides_the_file_which_overrides_the_preset(tmp_path):
         ("train.lr=nan", "finite"),
         ("recipe.crop=100", "multiple of 32"),
         ("train.lr", "key=value"),
-        ("version=2", "version"),
+        ("version=3", "version"),
         ("preset=huge", "no preset"),
     ],
 )
@@ -78,3 +79,17 @@ def test_a_saved_config_reads_back_the_same_and_its_length_can_be_changed(tmp_pa
     assert resolve(read_overrides(tmp_path / "a.toml", []), "tiny") == config
     changed = resolve(read_overrides(tmp_path / "a.toml", ["train.epochs=5"]), "tiny").train
     assert (changed.steps, changed.epochs, changed.min_steps) == (None, 5, 1)
+
+
+def test_a_version_1_config_keeps_the_recipe_that_it_meant(tmp_path):
+    (tmp_path / "old.toml").write_text('version = 1\npreset = "tiny"\n[recipe]\ncrop = 160')
+    from_file = resolve(read_overrides(tmp_path / "old.toml", []), "base")
+    stored = Config.model_validate({"version": 1, "recipe": {"crop": 160}})
+    for config in (from_file, stored):
+        assert (config.version, config.recipe.crop, config.recipe.balanced, config.recipe.mosaic) == (
+            2,
+            160,
+            0,
+            0,
+        )
+    assert resolve({}, "tiny").recipe.mosaic > resolve({}, "paper").recipe.mosaic == 0

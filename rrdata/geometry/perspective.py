@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rrdata import geometry
-from rrdata.fillduck.patches import Patches
-from rrdata.geometry import Boxes, Floats, Ints, Objects, Size
+from rrdata.geometry.arrays import Boxes, Floats, Ints, Size
+from rrdata.geometry.boxes import diagonals
+from rrdata.geometry.objects import Objects
 
 # Ridge penalties on the row, the column and the squared row. With thin evidence they leave a flat fit.
 _PENALTIES = np.array([0.1, 0.2, 0.02])
@@ -14,7 +14,6 @@ _OUTLIER = 0.25  # a log size this far from the fit counts half
 _EXTRAPOLATION = 0.1  # image heights past the last object; further out the size stays the same
 _FEWEST_COMPARISONS = 2  # objects beyond the first of each class
 _LEAST_CHANGE = 0.15  # in log size across all objects; less is scatter, as in a top-down view
-_OWN_EVIDENCE = 0.4
 _USUAL_TILT = 0.9
 
 
@@ -34,16 +33,6 @@ class Perspective(NamedTuple):
         """(N,) relative log size of an object whose base is at each (N, 2) point."""
         within = np.minimum(np.maximum(points, self.lowest), self.highest)
         return _features(within, self.size) @ self.coefficients
-
-    def level_of(self, patches: Patches) -> Floats:
-        """(P,) levels of patches of this picture. Their own sizes tell a little of where the fit is wrong."""
-        levels = self.level(bases(patches.cores))
-        if not self.coefficients.any():
-            return levels
-        filled = patches.labels >= 0
-        sizes = np.log(geometry.diagonals(patches.boxes.reshape(-1, 4))).reshape(filled.shape)
-        excess = (sizes - self.constants[self.labels.searchsorted(patches.labels)]) * filled
-        return levels + _OWN_EVIDENCE * (excess.sum(axis=1) / filled.sum(axis=1) - levels)
 
     def scene_size(self, class_sizes: Floats) -> float | None:
         """The log factor by which objects at level 0 exceed their class's usual log size (NaN if unknown)."""
@@ -65,7 +54,7 @@ def fit_perspective(objects: Objects, size: Size) -> Perspective:
     flat, nothing = np.zeros(len(_PENALTIES)), np.zeros(0)
     if not len(objects.labels):
         return Perspective(size, flat, flat[:2], flat[:2], objects.labels, nothing, nothing, _USUAL_TILT)
-    points, log_sizes = bases(objects.boxes), np.log(geometry.diagonals(objects.boxes), dtype=np.float64)
+    points, log_sizes = bases(objects.boxes), np.log(diagonals(objects.boxes), dtype=np.float64)
     features = _features(points, size)
     present = np.bincount(objects.labels).nonzero()[0]
     of_class = (objects.labels[:, None] == present).astype(np.float64)
