@@ -1,5 +1,8 @@
 from .inference import Detector as Detector
 from .inference import load as load
+from .model import decode_heatmaps as decode_heatmaps
 from .scoring import Detections as Detections
+from .scoring import compare as compare
+from .scoring import score as score
 
 __version__: str

@@ -14,21 +14,22 @@ import rrdata
 from benchmarks.peers.timing import each, median_ms, report
 from rrdata import geometry
 from rrdata.geometry.softnms import soft_nms
-from rrtrain.scoring.protocols import score_rows
-from rrtrain.scoring.results import read_results
+from rrtrain.scoring import Truth, match, read_results, summarise
 
 NMS_BOXES, MIN_SCORE = 9000, 0.01
 
 
 def write_as_coco(results: Path, data: rrdata.Dataset, truth: Path, detections: Path) -> None:
     """With only the fields that hotcoco needs, and no ignored regions."""
-    objects, found = [], []
-    for image, (sample, rows) in enumerate(zip(data, read_results(results, data).rows, strict=True)):
+    objects, table = [], read_results(results, Truth.of(data)).table
+    for image, sample in enumerate(data):
         for box, label in zip(geometry.to_xywh(sample.boxes).tolist(), sample.labels.tolist(), strict=True):
             record = {"image_id": image, "category_id": label + 1, "bbox": box, "area": box[2] * box[3]}
             objects.append(record | {"id": len(objects) + 1, "iscrowd": 0})
-        for *box, confidence, category in rows.tolist():
-            found.append({"image_id": image, "category_id": int(category), "bbox": box, "score": confidence})
+    found = [
+        {"image_id": image, "category_id": label + 1, "bbox": box, "score": confidence}
+        for image, box, confidence, label in zip(*(field.tolist() for field in table), strict=True)
+    ]
     images = [{"id": at, "width": one.size[0], "height": one.size[1]} for at, one in enumerate(data)]
     categories = [{"id": label + 1, "name": name} for label, name in enumerate(data.classes)]
     truth.write_text(json.dumps({"images": images, "categories": categories, "annotations": objects}))
@@ -40,8 +41,8 @@ def run_scoring(results: Path, scored: Path, scratch: Path, rounds: int) -> None
     write_as_coco(results, rrdata.open_dataset(scored, default_split="val"), truth, detections)
 
     def ours(protocol: str | None = None) -> object:
-        data = rrdata.open_dataset(scored, default_split="val")
-        return score_rows(read_results(results, data).rows, data, protocol)
+        labels = Truth.of(rrdata.open_dataset(scored, default_split="val"), protocol)
+        return summarise(match(read_results(results, labels).table, labels))
 
     def theirs(by_size: bool = False) -> object:
         objects = hotcoco.COCO(str(truth))

@@ -1,7 +1,7 @@
 """A trained detector, its evaluation, and prediction on files."""
 
 from rrtrain.inference.detector import Detector, load
-from rrtrain.inference.evaluation import Evaluation, evaluate, require_same_classes
+from rrtrain.inference.evaluation import Evaluation, evaluate, inherited_map, require_same_classes
 from rrtrain.inference.prediction import find_images, predict_files
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "Evaluation",
     "evaluate",
     "find_images",
+    "inherited_map",
     "load",
     "predict_files",
     "require_same_classes",

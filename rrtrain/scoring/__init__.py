@@ -1,6 +1,6 @@
 """Reading, writing and scoring detections. Nothing here imports torch.
 
-`__init__.pyi` lists what it offers. Each name loads on first use, so that no protocol pays for the other.
+`__init__.pyi` lists what it offers. Each name loads on first use, so that a score never waits for plots.
 """
 
 import lazy_loader

@@ -1,22 +1,12 @@
-"""COCO results files: a JSON list of detections."""
+"""COCO results files: a JSON list of detections, or a whole COCO file whose annotations have scores."""
 
-from collections import defaultdict
-from collections.abc import Callable
-from functools import cache
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple, NotRequired
+from pathlib import Path
+from typing import Annotated, Any, NotRequired
 
-import numpy as np
-from pydantic import FiniteFloat, TypeAdapter
+from pydantic import BeforeValidator, FiniteFloat, TypeAdapter
 from typing_extensions import TypedDict
 
-from rrdata.datasets import Dataset
-from rrdata.formats import Bbox, CocoLabels, read_json
-from rrdata.geometry import Floats
-from rrdata.imaging import IMAGE_SUFFIXES
-from rrdata.utils import FileError
-
-COCO_FILE = "results.json"
+from rrdata.formats import Bbox, read_json
 
 
 class _Detection(TypedDict):
@@ -28,64 +18,41 @@ class _Detection(TypedDict):
     category_name: NotRequired[str]
 
 
-class CocoIds(NamedTuple):
-    """A COCO dataset's own ids, which results for it must use."""
-
-    images: dict[str, int | str]  # by name
-    categories: list[int]  # by label
+class _Image(TypedDict):
+    id: int | str
+    file_name: NotRequired[str]
 
 
-def coco_ids(data: Dataset) -> CocoIds | None:
-    labels = data.split.labels
-    return CocoIds(labels.ids_by_name, list(labels.labels_by_id)) if isinstance(labels, CocoLabels) else None
+class _Category(TypedDict):
+    id: int
+    name: NotRequired[str]
 
 
-def read_coco_results(path: Path, data: Dataset) -> dict[str, Floats]:
-    """(N, 6) rows by image name. Names are used where a detection has them, and else its ids."""
-    detections = read_json(path, TypeAdapter(list[_Detection]), "COCO results")
-    ids = coco_ids(data)
-    # Without ids of the dataset's, they count from 1 as in today's Ultralytics, unless a 0 shows otherwise.
-    first = 0 if any(detection["category_id"] == 0 for detection in detections) else 1
-    categories = ids.categories if ids else range(first, first + len(data.classes))
-    labels = {category: label for label, category in enumerate(categories)}
-    labels_by_name = {name: label for label, name in enumerate(data.classes)}
-    image_of = _image_finder(path, data, ids)
-
-    rows = defaultdict(list)
-    for number, detection in enumerate(detections, 1):
-        name = detection.get("category_name")
-        label = labels.get(detection["category_id"]) if name is None else labels_by_name.get(name)
-        if label is None:
-            category = name or detection["category_id"]
-            cause = (
-                f"detection {number} has the category {category!r}; the classes are {', '.join(data.classes)}"
-            )
-            raise FileError(path, None, cause)
-        image = image_of(detection.get("file_name", detection["image_id"]))
-        rows[image].append((*detection["bbox"], detection["score"], label + 1))
-    return {image: np.array(found) for image, found in rows.items()}
+class _Results(TypedDict):
+    annotations: list[_Detection]
+    images: NotRequired[list[_Image]]
+    categories: NotRequired[list[_Category]]
 
 
-def _image_finder(path: Path, data: Dataset, ids: CocoIds | None) -> Callable[[int | str], str]:
-    """From an id, name or file name to the image's name. Ultralytics gives only the stem, or its number."""
-    known: dict[int | str, str] = {name: name for name in data.names}
-    stems: dict[int | str, list[str]] = defaultdict(list)
-    for name in data.names:
-        stem = PurePosixPath(name).name
-        stems[stem].append(name)
-        if stem.isdecimal() and not ids:
-            stems[int(stem)].append(name)
-    known |= {number: name for name, number in ids.images.items()} if ids else {}
+_SCHEMA: TypeAdapter[_Results] = TypeAdapter(
+    Annotated[_Results, BeforeValidator(lambda top: {"annotations": top} if isinstance(top, list) else top)]
+)
 
-    @cache
-    def find(key: int | str) -> str:
-        if isinstance(key, str) and key not in known and PurePosixPath(key).suffix.lower() in IMAGE_SUFFIXES:
-            key = key.rpartition(".")[0]
-        if key in known:
-            return known[key]
-        matches = stems.get(key if isinstance(key, int) else PurePosixPath(key).name, [str(key)])
-        if len(matches) > 1:
-            raise FileError(path, None, f"the image {key!r} could be {matches[0]} or {matches[1]}")
-        return matches[0]
 
-    return find
+def read_coco_results(path: Path) -> tuple[list[Any], list[Any], list[tuple[float, ...]], bool]:
+    """Each detection's image, class, and box with score; and whether the images are given by name.
+
+    Names stand in for ids if the file has one for every detection.
+    """
+    content = read_json(path, _SCHEMA, "COCO results")
+    found = content["annotations"]
+    files = {image["id"]: image.get("file_name") for image in content.get("images", [])}
+    names = {category["id"]: category.get("name") for category in content.get("categories", [])}
+    images = [one.get("file_name") or files.get(one["image_id"]) for one in found]
+    classes = [one.get("category_name") or names.get(one["category_id"]) for one in found]
+    return (
+        images if all(images) else [one["image_id"] for one in found],
+        classes if all(classes) else [one["category_id"] for one in found],
+        [(*one["bbox"], one["score"]) for one in found],
+        all(images),
+    )

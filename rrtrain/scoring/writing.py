@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from rrdata.formats import CocoIds
 from rrdata.geometry import Size
 from rrdata.sample import VISDRONE_CLASSES
 from rrdata.utils import InputError, write_atomically
-from rrtrain.scoring.coco_results import COCO_FILE, CocoIds
 from rrtrain.scoring.detections import Detections
 
-CSV_FILE, NAMES_FILE = "results.csv", "classes.txt"
+COCO_FILE, CSV_FILE, NAMES_FILE = "results.json", "results.csv", "classes.txt"
 CSV_COLUMNS = ("image", "class", "score", "left", "top", "right", "bottom")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -26,7 +26,7 @@ class ResultWriter:
         classes: the names that the detections' labels stand for.
         form: "visdrone" for NAME.txt; "coco" for results.json; "yolo" for labels/NAME.txt and classes.txt;
             or "csv" for results.csv. None is "visdrone" for VisDrone's own classes, and else "coco".
-        ids: the ids to use in a COCO file. Without them, images go by name and classes count from 1.
+        ids: the ids to use in a COCO file. Without them, images and classes count from 1, as in exports.
         confidences: whether YOLO rows end in the confidence. Scoring needs it, and training refuses it.
     """
 
@@ -80,12 +80,13 @@ class ResultWriter:
 
     def _coco_records(self) -> Iterator[str]:
         """Each also names its image and class, so that no id can be misread."""
+        ids = self.ids or CocoIds.counted((name for name, _, _ in self._images), len(self.classes))
         for name, suffix, found in self._images:
             for *box, score, label in _rows(found):
                 record = {
-                    "image_id": self.ids.images[name] if self.ids else name,
+                    "image_id": ids.images[name],
                     "file_name": name + suffix,
-                    "category_id": self.ids.categories[label] if self.ids else label + 1,
+                    "category_id": ids.categories[label],
                     "category_name": self.classes[label],
                     "bbox": box,
                     "score": score,

@@ -10,12 +10,21 @@ from pycocotools.cocoeval import COCOeval
 
 import rrdata
 from rrdata import geometry
-from rrdata.formats.visdrone import format_results, result_rows
 from rrdata.geometry.softnms import soft_nms
-from rrtrain.scoring.matching import THRESHOLDS, ImageRows, match_images
+from rrtrain.scoring import Truth, match
+from rrtrain.scoring.boxes import BoxTable
+from rrtrain.scoring.matching import THRESHOLDS, outcomes
 from tests.support import VECTORS, invoke, invoke_json, modules_loaded_by, write_split
 
 CASES = json.loads((VECTORS / "scoring-cases.json").read_text())
+
+
+def format_results(rows):
+    return "".join("{},{},{},{},{},{:.0f},-1,-1\n".format(*row) for row in rows.tolist())
+
+
+def result_rows(boxes, scores, labels):
+    return np.column_stack([geometry.to_xywh(boxes).round(2).clip(0), scores, labels + 1])
 
 
 def write_results(folder, texts):
@@ -55,7 +64,7 @@ crowded_boxes = st.lists(
 
 
 @given(crowded_boxes, crowded_boxes)
-def test_matching_equals_the_plain_greedy_rule(objects, detections):
+def test_matching_equals_the_plain_greedy_rule(demo, objects, detections):
     ious = geometry.ious(geometry.from_xywh(detections), geometry.from_xywh(objects))
     expected = np.zeros((len(detections), 10), bool)
     for column, threshold in enumerate(THRESHOLDS):
@@ -64,9 +73,13 @@ def test_matching_equals_the_plain_greedy_rule(objects, detections):
             if options := [(overlaps[each], each) for each in free if overlaps[each] >= threshold]:
                 free.remove(max(options)[1])
                 expected[row, column] = True
-    truth, results = (np.column_stack([boxes, np.ones((len(boxes), 2))]) for boxes in (objects, detections))
-    twice = match_images([ImageRows(truth, results)] * 2)  # images must not take each other's objects
-    assert np.array_equal(twice.true, np.tile(expected, (2, 1)))
+    # Twice, since images must not take each other's objects.
+    truth, results = (
+        BoxTable.joined([np.column_stack([boxes, np.ones((len(boxes), 2))])] * 2)
+        for boxes in (objects, detections)
+    )
+    twice = match(results, Truth(demo, "visdrone", truth, BoxTable.joined([]), {}))
+    assert np.array_equal(outcomes(twice.true).T, np.tile(expected, (2, 1)))
 
 
 @given(st.integers(0, 10_000), st.integers(0, 80))
