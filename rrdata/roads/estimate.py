@@ -16,12 +16,49 @@ from rrdata.roads.runs import Runs
 
 VERSION = 2  # part of the cache key: raise it with any change to the result
 _LONG_SIDE = 320  # in cells, the unit of every length here
+
+# What a cell looks like
 _BLACK = 16  # below this grey level, road, roof and sky look the same
 _LIGHTNESS = (60 * np.log1p(np.arange(256) / 40)).astype(np.float32)  # so that shade keeps its texture
 _COLOUR_BINS = (16, 40, 40)  # lightness, green to red, blue to yellow
+_BIN_WIDTHS = (8, 2.5, 3.5)
+_OWN_BIN, _NEXT_BIN = 0.6, 0.2  # shares of a vote
+_LAB_GREY = 128
+_NOISE_BLUR = 0.6  # sigma, in half cells
+_LEAST_EDGE = 0.25  # keeps the roughness of a flat cell finite
+
+# Learning the ground from the cells around the objects' bases
 _TRUST = np.array([1, 0.25, 0.05])  # by occlusion: a hidden object's box may end on a roof or a tree
+_PROBE_STEP, _PROBE_STEP_RANGE = 0.15, (1, 3)  # in object sizes, and in cells
+_VOTING_SIZES = (2, 12)  # between these, a larger object's vote weighs more
+_GROUND_QUANTILE = 0.3  # of the probes' roughness
+_ELSEWHERE_WEIGHT = 0.2  # how much a colour's share of the whole photo counts against it
+_RARITY_WEIGHT = 0.07  # a colour is half like ground at this part of the usual share at the bases
+_ROUGHNESS_MARGIN, _LEAST_ROUGHNESS_LIMIT = 0.6, 0.5  # in doublings
+
+# Where growth starts
+_START_LIKENESS = 0.4
+_LEAST_PROBES = 10  # an object with fewer usable ones counts the rest as off the ground
+_LEAST_SUPPORT = 0.45  # the share of an object's probes that must be on ground
+_DOUBTFUL_START_COST = 0.8
+_NO_START = 2  # beyond the budget
+
+# The cost of growing, in shares of a budget of 1
 _REACH = 13  # in object sizes, over perfect ground
+_REACH_SIZES = (6, 16)  # objects count as no smaller and no larger than this
+_SIZE_SMOOTHING = 0.15  # of the height: how far an object's size speaks for other rows
 _UPWARD_COST = 2.0  # in an oblique view, walls and sky lie above the road
+_EDGE_COST, _FREE_EDGE = 0.045, 1.2  # an edge is free up to this many times the ground's own
+_COLOUR_EDGE_COST, _FREE_COLOUR_EDGE = 0.04, 0.7
+_OUTLINE_DISCOUNT = 0.3  # an object's own outline is less of a barrier
+_STRANGE_COLOUR_STEPS = 4  # added for a colour that is nothing like the ground's
+_BOX_STEPS, _UNSEEN_COST = 8, 0.2
+
+# What is kept
+_LEAST_LIKENESS = 0.1
+_ROUGHNESS_DOUBT, _UNREACHED_DOUBT = 0.3, 3
+_SOLID_BLUR, _SOLID_SHARE = 1.5, 0.65  # a cell is solid if this share of those around it was reached
+_DOUBT_BLUR = 2
 _KEPT = 0.75  # the surest share of what was reached
 _SURE = 0.8  # a cell with less doubt is kept whatever its rank
 _SCRAP = 0.1  # of the largest region's area
@@ -52,7 +89,13 @@ class _Probes(NamedTuple):
 
 
 def estimate_road(image: Pixels, objects: Objects, ignored: Boxes) -> Runs:
-    """A map at most 320 cells long, without the boxes. It is empty if no object stands on visible ground."""
+    """A map at most 320 cells long, without the boxes. It is empty if no object stands on visible ground.
+
+    Args:
+        image: (H, W, 3) uint8 RGB.
+        objects: those that stand in it.
+        ignored: (N, 4) regions that are neither learnt from nor mapped.
+    """
     size = image.shape[1], image.shape[0]
     shrink = min(_LONG_SIDE / max(size), 1)
     width, height = max(round(size[0] * shrink), 1), max(round(size[1] * shrink), 1)
@@ -72,25 +115,26 @@ def estimate_road(image: Pixels, objects: Objects, ignored: Boxes) -> Runs:
 
     # Of the things that objects stand beside, the ground is among the smoother.
     votes = probes.usable * trust[:, None]
-    usual_roughness = _weighted_quantile(surface.roughness.take(probes.cells), votes, 0.3)
+    usual_roughness = _weighted_quantile(surface.roughness.take(probes.cells), votes, _GROUND_QUANTILE)
     excess = np.maximum(surface.roughness - usual_roughness, 0)
     # A far object's probes blur the ground with its neighbours, so they count for less.
-    votes = votes * np.exp2(-excess.take(probes.cells)) * np.sqrt(sizes.clip(2, 12))[:, None]
+    votes = votes * np.exp2(-excess.take(probes.cells)) * np.sqrt(sizes.clip(*_VOTING_SIZES))[:, None]
     likeness = grid.blur_around(_likeness(surface.colour, probes, votes, covered) * surface.lit, covered, 1)
-    too_rough = max(usual_roughness + 0.6, 0.5)
+    too_rough = max(usual_roughness + _ROUGHNESS_MARGIN, _LEAST_ROUGHNESS_LIMIT)
 
-    # Costs are shares of a budget of 1. Boxes and unseen cells are dear to cross: anything may be behind.
-    step = 1 / (_REACH * _size_by_row(boxes, sizes, height).clip(6, 16)[:, None])
-    barriers = 0.045 * np.maximum(surface.edges - 1.2 * 2**usual_roughness, 0)
-    barriers += 0.04 * np.maximum(surface.colour_edges - 0.7, 0)
-    barriers[outlined] *= 0.3
-    cost = step * (1 + 4 * np.maximum(1 - 2 * likeness, 0)) + barriers
-    cost = np.where(visible, cost, np.where(covered, 8 * step, 0.2))
-    start = _starting_costs(probes, trust, (likeness > 0.4) & (surface.roughness < too_rough))
+    # Boxes and unseen cells are dear to cross: anything may be behind.
+    step = 1 / (_REACH * _size_by_row(boxes, sizes, height).clip(*_REACH_SIZES)[:, None])
+    barriers = _EDGE_COST * np.maximum(surface.edges - _FREE_EDGE * 2**usual_roughness, 0)
+    barriers += _COLOUR_EDGE_COST * np.maximum(surface.colour_edges - _FREE_COLOUR_EDGE, 0)
+    barriers[outlined] *= _OUTLINE_DISCOUNT
+    cost = step * (1 + _STRANGE_COLOUR_STEPS * np.maximum(1 - 2 * likeness, 0)) + barriers
+    cost = np.where(visible, cost, np.where(covered, _BOX_STEPS * step, _UNSEEN_COST))
+    start = _starting_costs(probes, trust, (likeness > _START_LIKENESS) & (surface.roughness < too_rough))
     spent = grid.cheapest_paths(start, cost, _UPWARD_COST)
 
-    reached = visible & (spent < 1) & (likeness > 0.1) & (surface.roughness < too_rough + 0.6)
-    doubt = spent + (1 - likeness) + 0.3 * excess
+    passable = (likeness > _LEAST_LIKENESS) & (surface.roughness < too_rough + _ROUGHNESS_MARGIN)
+    reached = visible & passable & (spent < 1)
+    doubt = spent + (1 - likeness) + _ROUGHNESS_DOUBT * excess
     return Runs.from_mask(_surest(reached, doubt, visible, covered))
 
 
@@ -103,24 +147,28 @@ def _describe(image: Pixels, size: Size, outlined: Flags) -> _Surface:
     grey = cv2.cvtColor(fine, cv2.COLOR_RGB2GRAY)
     # Opening erases thin bright lines, so that lane markings are no barrier.
     unmarked = cv2.morphologyEx(
-        cv2.GaussianBlur(grey, (3, 3), 0.6), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)
+        cv2.GaussianBlur(grey, (3, 3), _NOISE_BLUR), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)
     )
     lightness: Pixels = cv2.LUT(unmarked, _LIGHTNESS)
     edges = halved(grid.slope(lightness))
     lab = cv2.cvtColor(halved(fine), cv2.COLOR_RGB2LAB).astype(np.float32)
-    red, yellow = (cv2.GaussianBlur(lab[..., axis] - 128, (3, 3), 0) for axis in (1, 2))
-    bins = halved(lightness) / 8, red / 2.5 + _COLOUR_BINS[1] / 2, yellow / 3.5 + _COLOUR_BINS[2] / 2
+    red, yellow = (cv2.GaussianBlur(lab[..., axis] - _LAB_GREY, (3, 3), 0) for axis in (1, 2))
+    bins = (
+        halved(lightness) / _BIN_WIDTHS[0],
+        red / _BIN_WIDTHS[1] + _COLOUR_BINS[1] / 2,
+        yellow / _BIN_WIDTHS[2] + _COLOUR_BINS[2] / 2,
+    )
     return _Surface(
         colour=np.ravel_multi_index(tuple(axis.astype(int) for axis in bins), _COLOUR_BINS, mode="clip"),
         edges=edges,
         colour_edges=np.add(grid.slope(red), grid.slope(yellow)),
-        roughness=grid.blur_around(np.log2(edges + 0.25), outlined, 1),
+        roughness=grid.blur_around(np.log2(edges + _LEAST_EDGE), outlined, 1),
         lit=cv2.blur(halved(grey), (3, 3)) > _BLACK,
     )
 
 
 def _probe(boxes: Boxes, sizes: Floats, visible: Flags) -> _Probes:
-    steps = np.clip(0.15 * sizes, 1, 3)[:, None, None]
+    steps = np.clip(_PROBE_STEP * sizes, *_PROBE_STEP_RANGE)[:, None, None]
     points = boxes[:, None, :2] + _PROBES[:, :2] * geometry.sizes(boxes)[:, None] + _PROBES[:, 2:] * steps
     x, y = np.floor(points).astype(int).transpose(2, 0, 1)
     height, width = visible.shape
@@ -138,7 +186,7 @@ def _likeness(colour: Ints, probes: _Probes, votes: Floats, covered: Flags) -> F
     votes = votes * (typical.sum(axis=1) / probes.usable.sum(axis=1).clip(1))[:, None]
     at_bases = _colour_shares(seen, votes)
     common = _weighted_quantile(at_bases[seen], votes, 0.5)
-    return (at_bases / (at_bases + 0.2 * anywhere + 0.07 * common))[colour]
+    return (at_bases / (at_bases + _ELSEWHERE_WEIGHT * anywhere + _RARITY_WEIGHT * common))[colour]
 
 
 def _colour_shares(colours: Ints, votes: Floats | None = None) -> Floats:
@@ -147,9 +195,9 @@ def _colour_shares(colours: Ints, votes: Floats | None = None) -> Floats:
     shares = (counts / counts.sum()).astype(np.float32).reshape(_COLOUR_BINS)
     for axis in range(len(_COLOUR_BINS)):
         sharp = np.moveaxis(shares, axis, 0)
-        spread = 0.6 * sharp
-        spread[1:] += 0.2 * sharp[:-1]
-        spread[:-1] += 0.2 * sharp[1:]
+        spread = _OWN_BIN * sharp
+        spread[1:] += _NEXT_BIN * sharp[:-1]
+        spread[:-1] += _NEXT_BIN * sharp[1:]
         shares = np.moveaxis(spread, 0, axis)
     return shares.ravel()
 
@@ -163,7 +211,7 @@ def _weighted_quantile(values: Floats, weights: Floats, share: float) -> float:
 def _size_by_row(boxes: Boxes, sizes: Floats, height: int) -> Floats:
     """The geometric mean size of the objects that stand near each row."""
     bases, rows = (boxes[:, 3] - 0.5).astype(int), np.arange(height)
-    nearness = np.exp(-np.abs(rows[:, None] - rows) / (0.15 * height))
+    nearness = np.exp(-np.abs(rows[:, None] - rows) / (_SIZE_SMOOTHING * height))
     totals = (nearness * np.bincount(bases, np.log(sizes.clip(1)), height)).sum(axis=1)
     return np.exp(totals / (nearness * np.bincount(bases, minlength=height)).sum(axis=1)).astype(np.float32)
 
@@ -171,20 +219,20 @@ def _size_by_row(boxes: Boxes, sizes: Floats, height: int) -> Floats:
 def _starting_costs(probes: _Probes, trust: Floats, like_ground: Flags) -> Floats:
     """Growth starts at objects with ground on most sides; the clearer the case, the more budget is left."""
     on_ground = like_ground.take(probes.cells) & probes.usable
-    support = on_ground.sum(axis=1) / probes.usable.sum(axis=1).clip(10)
-    owners, which = (on_ground & ((support > 0.45) & (trust > _TRUST[-1]))[:, None]).nonzero()
-    costs = 0.8 * (1 - support * np.sqrt(trust))
-    start = np.full(like_ground.size, 2, np.float32)
+    support = on_ground.sum(axis=1) / probes.usable.sum(axis=1).clip(_LEAST_PROBES)
+    owners, which = (on_ground & ((support > _LEAST_SUPPORT) & (trust > _TRUST[-1]))[:, None]).nonzero()
+    costs = _DOUBTFUL_START_COST * (1 - support * np.sqrt(trust))
+    start = np.full(like_ground.size, _NO_START, np.float32)
     np.minimum.at(start, probes.cells[owners, which], costs[owners].astype(np.float32))
     return start.reshape(like_ground.shape)
 
 
 def _surest(reached: Flags, doubt: Floats, visible: Flags, covered: Flags) -> Flags:
     """Mistakes gather at the rim and in scraps. Boxes are no rim, so the map still runs between objects."""
-    solid = visible & (grid.blur_around(reached, covered, 1.5) > 0.65)
+    solid = visible & (grid.blur_around(reached, covered, _SOLID_BLUR) > _SOLID_SHARE)
     if not solid.any():
         return solid
-    doubt = grid.blur_around(np.where(reached, doubt, 3), covered, 2)
+    doubt = grid.blur_around(np.where(reached, doubt, _UNREACHED_DOUBT), covered, _DOUBT_BLUR)
     sure = solid & (doubt <= max(float(np.quantile(doubt[solid], _KEPT)), _SURE))
     wide = grid.dilate(~grid.dilate(~sure, 1), 1)  # nothing fits on a sliver
     return grid.without_scraps(wide, covered, _SCRAP)

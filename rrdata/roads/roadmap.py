@@ -40,7 +40,7 @@ class Road(NamedTuple):
         return self.runs.area / (self.runs.size[0] * self.runs.size[1])
 
     def draw_spots(self, count: int, rng: np.random.Generator) -> Spots:
-        """Uniform points on a road that is not empty and not turned on its side."""
+        """`count` uniform points, drawn with `rng`, on a road that is neither empty nor on its side."""
         _, rows, starts, ends = self.runs
         totals = (ends - starts).cumsum()
         along = rng.random(count) * totals[-1]
@@ -74,27 +74,42 @@ class RoadMap(NamedTuple):
 
     @classmethod
     def over(cls, photo_size: Size, load: Ground | Callable[[], Ground], is_given: bool = False) -> Self:
+        """The map of a whole picture.
+
+        Args:
+            photo_size: the picture's width and height.
+            load: the ground, or a function that is called when it is first needed.
+            is_given: whether the user supplied it.
+        """
         return cls(_Loaded(load), photo_size, View.whole(photo_size), is_given=is_given)
 
     @classmethod
     def empty(cls, photo_size: Size) -> Self:
+        """A map with no road, for a picture of `photo_size`."""
         return cls.over(photo_size, _NO_ROAD)
 
     def moved(self, warp: Warp, size: Size) -> "RoadMap":
+        """The map after `warp`, seen through a window of `size`."""
         return RoadMap(self.source, self.photo_size, self.view.moved(warp, size), self.holes, self.is_given)
 
     def without(self, boxes: Boxes) -> "RoadMap":
+        """The map with no road in `boxes`, which are in the sample's present pixels."""
         return self._replace(holes=(*self.holes, self.view.warp.inverse().boxes(boxes)))
 
     def road(self) -> Road:
+        """The visible road, less the holes. This loads or estimates the map."""
         runs, colour = self.source.get()
         to_cells = Warp.resizing(self.photo_size, runs.size)
         warp = to_cells.inverse().then(self.view.warp)
         whole = (0, 0, *runs.size)
         runs = runs.inside(*nearest_pixels(intersect(warp.inverse().rect(self.view.visible), whole)))
-        for holes in self.holes:
-            for hole in holes.tolist():
-                runs = runs.outside(*nearest_pixels(intersect(to_cells.rect(hole), whole)))
+        holes = [
+            nearest_pixels(intersect(to_cells.rect(hole), whole))
+            for some in self.holes
+            for hole in some.tolist()
+        ]
+        if holes:
+            runs = runs.outside(np.array(holes))
         return Road(runs, warp, colour)
 
     def render(self) -> Flags:

@@ -1,3 +1,5 @@
+from functools import reduce
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -29,13 +31,31 @@ def test_overlaps_agree_with_counting_pixels(boxes, regions):
     ]
 
 
+@given(st.integers(0, 2**32), st.integers(0, 300), st.integers(0, 300), st.sampled_from([8, 40, 300]))
+def test_many_regions_cover_what_their_painted_pixels_do(seed, box_count, region_count, longest):
+    rng = np.random.default_rng(seed)
+    boxes, regions = (
+        geometry.from_xywh(
+            np.hstack([rng.integers(0, 400, (count, 2)), rng.integers(0, longest, (count, 2))])
+        )
+        for count in (box_count, region_count)
+    )
+    painted = np.zeros((700, 700), bool)
+    for left, top, right, bottom in regions:
+        painted[top:bottom, left:right] = True
+    counted = np.array([painted[top:bottom, left:right].sum() for left, top, right, bottom in boxes])
+    assert np.array_equal(geometry.covered_areas(boxes, regions), counted)
+    assert np.allclose(geometry.covered_areas(boxes / 7, regions / 7) * 49, counted, atol=1e-6)
+
+
 @given(box_lists, box_lists)
 def test_runs_follow_the_same_edits_as_a_mask(road, holes):
     mask = mask_of(*road)
     runs = Runs.from_bytes(Runs.from_mask(mask).to_bytes())
     assert np.array_equal(runs.inside(*holes[0]).to_mask(), mask & mask_of(holes[0]))
-    for hole in holes:
-        runs = runs.outside(*hole)
+    one_by_one = reduce(Runs.outside, holes, runs)
+    runs = runs.outside(holes)
+    assert np.array_equal(runs[1:], one_by_one[1:])
     assert np.array_equal(runs.to_mask(), mask & ~mask_of(*holes))
     assert runs.area == (mask & ~mask_of(*holes)).sum()
 
