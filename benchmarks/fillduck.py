@@ -16,7 +16,7 @@ from rrdata.fillduck.choice import ClassChoice
 from rrdata.fillduck.patches import Patches
 from rrdata.geometry import bases, fit_perspective
 from rrdata.geometry.warps import Warp, nearest_pixels
-from rrdata.imaging.photo import encode
+from rrdata.imaging import encode
 from rrdata.utils.files import write_atomically
 
 RARE = ("bicycle", "tricycle", "awning-tricycle")

@@ -8,12 +8,16 @@ from rrdata.imaging.drawing import (
     class_colours,
     draw_anchor_matches,
     draw_boxes,
+    draw_captions,
     draw_heatmap,
     draw_legend,
     draw_road,
+    shrunk_to_fit,
 )
+from rrdata.imaging.files import IMAGE_SUFFIXES, JPEG_SUFFIXES, decode_mask, encode, read_size, require_whole
 from rrdata.imaging.layers import Fill, Inset, Recolour
-from rrdata.imaging.photo import IMAGE_SUFFIXES, Photo, decode, encode, read_size, require_whole
+from rrdata.imaging.levels import to_rgb
+from rrdata.imaging.photo import Photo
 from rrdata.imaging.source import ArraySource, Source
 
 __all__ = [
@@ -21,6 +25,7 @@ __all__ = [
     "IMAGENET_MEAN",
     "IMAGENET_STD",
     "IMAGE_SUFFIXES",
+    "JPEG_SUFFIXES",
     "MEAN_COLOUR",
     "PASTE_COLOUR",
     "ArraySource",
@@ -32,9 +37,10 @@ __all__ = [
     "Recolour",
     "Source",
     "class_colours",
-    "decode",
+    "decode_mask",
     "draw_anchor_matches",
     "draw_boxes",
+    "draw_captions",
     "draw_heatmap",
     "draw_legend",
     "draw_road",
@@ -42,4 +48,6 @@ __all__ = [
     "read_size",
     "require_room",
     "require_whole",
+    "shrunk_to_fit",
+    "to_rgb",
 ]

@@ -20,7 +20,7 @@ class Layer(Protocol):
     """Something drawn over the source and the earlier layers: a fill, pastes, another canvas, a colour."""
 
     def draw(self, image: Pixels, warp: Warp) -> None:
-        """Draw in place; `warp` takes the coordinates in which the layer was planned to the image's."""
+        """Draw on `image` in place; `warp` takes the layer's own coordinates to the image's."""
 
 
 class Canvas(NamedTuple):
@@ -35,7 +35,7 @@ class Canvas(NamedTuple):
 
     @classmethod
     def of(cls, source: Source | Pixels) -> Self:
-        """The whole of a photo or an array."""
+        """The whole of `source`, a photo or an (H, W, 3) uint8 RGB array."""
         source = source if isinstance(source, Source) else ArraySource(source)
         return cls(source, View.whole(source.size))
 
@@ -44,7 +44,7 @@ class Canvas(NamedTuple):
         return Canvas(self.source, self.view.moved(warp, size), self.layers)
 
     def with_layer(self, layer: Layer) -> "Canvas":
-        """Add a layer that was planned in the current view's coordinates."""
+        """Add a `layer` that was planned in the current view's coordinates."""
         return Canvas(self.source, self.view, (*self.layers, (layer, self.view.warp.inverse())))
 
     @property
@@ -52,7 +52,7 @@ class Canvas(NamedTuple):
         return self.source is not None and self.source.is_decoded
 
     def render_into(self, out: Pixels) -> None:
-        """Fill an array of the view's size. A photo that is decoded for this is not kept."""
+        """Fill `out`, an array of the view's size. A photo that is decoded for this is not kept."""
         held = self.holds_pixels
         image = self.render(out if out.flags.c_contiguous else None)
         if image is not out:
@@ -61,7 +61,11 @@ class Canvas(NamedTuple):
             self.source.forget()
 
     def render(self, scratch: Pixels | None = None) -> Pixels:
-        """The picture, at a cost that follows the window's size. It may be the source itself: do not edit."""
+        """The picture, at a cost that follows the window's size. It may be the source itself: do not edit.
+
+        Args:
+            scratch: an array of the view's size that the result may be written to.
+        """
         width, height = self.view.size
         if self.source and not self.layers and self.view == View.whole(self.source.size):
             return self.source.read((0, 0, width, height), self.view.size)

@@ -9,7 +9,7 @@ from rrdata.imaging.canvas import MEAN_COLOUR, Canvas
 
 
 class Fill(NamedTuple):
-    """Rectangles of the mean colour."""
+    """The (N, 4) `boxes`, painted in the mean colour."""
 
     boxes: Boxes
 
@@ -21,7 +21,7 @@ class Fill(NamedTuple):
 
 
 class Inset(NamedTuple):
-    """Another canvas, with its top left corner at (left, top). It is resampled once, from its own source."""
+    """Another `canvas`, with its corner at (`left`, `top`). It is resampled once, from its own source."""
 
     canvas: Canvas
     left: int

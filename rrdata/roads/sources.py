@@ -9,19 +9,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rrdata.geometry import Boxes, Objects, Size
-from rrdata.imaging import Photo, Source, decode, read_size
+from rrdata.imaging import Photo, Source, decode_mask, read_size
 from rrdata.roads import estimate
 from rrdata.roads.ground import Ground
 from rrdata.roads.roadmap import RoadMap
 from rrdata.roads.runs import Runs
 from rrdata.utils import InputError, cache
 
-_ENTRY_VERSION = "1"  # of Ground.to_bytes and of the reading of users' maps
+_ENTRY_VERSION = "2"  # of Ground.to_bytes and of the decoding of photos and users' maps
 _ASPECT_TOLERANCE = 0.02
 
 
 def road_map_of(source: Source, objects: Objects, ignored: Boxes, given: Path | Runs | None) -> RoadMap:
-    """The map of a whole `source`: the `given` file or runs, or else an estimate from its labels."""
+    """The road map of a whole picture.
+
+    Args:
+        source: the picture.
+        objects: its objects, from which the road is estimated.
+        ignored: (N, 4) its ignored regions, which an estimate avoids.
+        given: the user's map, as a file or as runs; None for an estimate.
+    """
     load: Ground | Callable[[], Ground]
     if isinstance(given, Runs):
         load = Ground.of(source.read_all(), given)
@@ -46,8 +53,7 @@ def _from_file(path: Path, source: Source) -> Ground:
 
     def read() -> Ground:
         check_aspect(read_size(path), source.size, str(path))
-        levels = decode(path, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)
-        return Ground.of(source.read_all(), from_levels(levels))
+        return Ground.of(source.read_all(), from_levels(decode_mask(path)))
 
     return _cached(source, [cache.file_stamp(path)], read)
 
@@ -60,7 +66,7 @@ def _cached(source: Source, inputs: Sequence[str | bytes], make: Callable[[], Gr
 
 
 def from_levels(mask: ArrayLike) -> Runs:
-    """The road in an (H, W) mask of flags, 0/1, 0/255 or probabilities, free of JPEG noise."""
+    """The road in an (H, W) `mask` of flags, 0/1, 0/255 or probabilities, free of JPEG noise."""
     levels = np.asarray(mask)
     if levels.dtype == bool:
         return Runs.from_mask(levels)
@@ -69,6 +75,7 @@ def from_levels(mask: ArrayLike) -> Runs:
 
 
 def check_aspect(map_size: Size, photo_size: Size, what: str) -> None:
+    """Refuse a map of `map_size` whose shape is not that of `photo_size`. The message names it as `what`."""
     expected_height = map_size[0] * photo_size[1] / photo_size[0]
     if abs(map_size[1] - expected_height) > max(_ASPECT_TOLERANCE * expected_height, 1):
         raise InputError(

@@ -12,7 +12,7 @@ import pytest
 import torch
 from PIL import Image
 
-from rrdata.imaging.photo import encode
+from rrdata.imaging import encode
 from tests.rrdata.adapters import scenes
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
