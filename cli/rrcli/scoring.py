@@ -20,7 +20,7 @@ from rrcli.common import (
 
 if TYPE_CHECKING:
     from rrdata import Dataset
-    from rrtrain.scoring import Matches, Truth
+    from rrtrain.scoring import Comparison, Matches, Truth
 
 split_option = click.option("--split", help="Default: the only split, or val.")
 protocol_option = click.option(
@@ -33,6 +33,9 @@ format_option = click.option(
     "form",
     type=click.Choice(["visdrone", "coco", "yolo", "csv"], case_sensitive=False),
     help="Of the result files. Default: visdrone for its ten classes, or else coco.",
+)
+report_option = click.option(
+    "--report", type=PATH, metavar="DIR", help="Write a page of curves and mistakes to DIR/index.html."
 )
 numbering_option = click.option(
     "--numbering",
@@ -61,6 +64,7 @@ image_numbering_option = click.option(
 @click.option("--flip/--no-flip", default=None, help="Also test the mirror image. Default: the run's.")
 @set_option
 @devices_option
+@report_option
 @json_option
 def evaluate_run(
     checkpoint: Path,
@@ -71,6 +75,7 @@ def evaluate_run(
     scales: str | None,
     flip: bool | None,
     assignments: tuple[str, ...],
+    report: Path | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -79,7 +84,7 @@ def evaluate_run(
 
     flags = {"test.scales": scales and f"[{scales}]", "test.flip": flip}
     settings = read_overrides(None, [*assignments, *(f"{k}={v}" for k, v in flags.items() if v is not None)])
-    dataset = _open_split(data, split, class_map, checkpoint)
+    dataset = _open_split(data, split, class_map, report, checkpoint)
     if out is None and not dataset.labelled:
         out = Path("results", dataset.split.name)
 
@@ -94,6 +99,8 @@ def evaluate_run(
         _print_scores(evaluation.report(found), as_json)
     else:
         click.echo("{}" if as_json else "The split has no annotations, so there are no scores.")
+    if report:
+        _write_report(report, evaluation.matches(found), str(checkpoint))
 
 
 @click.command()
@@ -104,6 +111,7 @@ def evaluate_run(
 @map_option
 @numbering_option
 @image_numbering_option
+@report_option
 @json_option
 def score(
     results: Path,
@@ -111,18 +119,21 @@ def score(
     split: str | None,
     protocol: str | None,
     class_map: dict[str, str],
+    report: Path | None,
     as_json: bool,
     **numberings: str | None,
 ) -> None:
     """Score any detector's RESULTS: a folder of VisDrone or YOLO text files, or a COCO or CSV file."""
     from rrtrain.scoring import Truth, match, read_results, summarise
 
-    truth = Truth.of(_open_split(data, split, class_map), protocol)
+    truth = Truth.of(_open_split(data, split, class_map, report), protocol)
     found = read_results(results, truth, **numberings)
     click.echo("\n".join(found.notes), err=as_json)
     matches = match(found.table, truth)
     counts = {"images": len(truth.data), "missing": found.missing, "unmatched": found.unmatched}
     _print_scores(summarise(matches).plain() | counts, as_json)
+    if report:
+        _write_report(report, matches, str(results), found.notes)
 
 
 @click.command()
@@ -134,6 +145,7 @@ def score(
 @map_option
 @numbering_option
 @image_numbering_option
+@report_option
 @json_option
 def compare(
     a: str,
@@ -142,6 +154,7 @@ def compare(
     split: str | None,
     protocol: str | None,
     class_map: dict[str, str],
+    report: Path | None,
     as_json: bool,
     **numberings: str | None,
 ) -> None:
@@ -154,14 +167,20 @@ def compare(
 
     sides = _paths_in(a), _paths_in(b)
     run = next(filter(_is_run, sides[0] + sides[1]), None)
-    truth = Truth.of(_open_split(data, split, class_map, run), protocol)
+    truth = Truth.of(_open_split(data, split, class_map, report, run), protocol)
     first, second = ([_matches_of(path, truth, numberings, as_json) for path in side] for side in sides)
     comparison = Comparison(first, second)
     click.echo(json.dumps(comparison.plain(), indent=1) if as_json else str(comparison))
+    if report:
+        _write_report(report, comparison, a, b)
 
 
 def _open_split(
-    data: Path | None, split: str | None, class_map: dict[str, str], run: Path | None = None
+    data: Path | None,
+    split: str | None,
+    class_map: dict[str, str],
+    report: Path | None,
+    run: Path | None = None,
 ) -> "Dataset":
     """For a run, the split is read as in its training, and needs its images."""
     from rrdata import open_dataset
@@ -171,7 +190,7 @@ def _open_split(
         from rrtrain.inference import inherited_map
 
         inherited = inherited_map(run, class_map)
-    return open_dataset(
+    dataset = open_dataset(
         dataset_root(data),
         split,
         class_map=class_map,
@@ -179,6 +198,20 @@ def _open_split(
         inherited_map=inherited,
         require_images=bool(run),
     )
+    if report:
+        from rrtrain.scoring import require_room_for_report
+
+        dataset.require_labels("a report")
+        require_room_for_report(report, dataset)
+    return dataset
+
+
+def _write_report(folder: Path, source: "Matches | Comparison", *about: Any) -> None:
+    from rrtrain.scoring import REPORT, Comparison, write_comparison, write_report
+
+    write: Any = write_comparison if isinstance(source, Comparison) else write_report
+    write(folder / REPORT, source, *about)
+    click.echo(f"Wrote {folder / REPORT}", err=True)
 
 
 def _paths_in(side: str) -> list[Path]:

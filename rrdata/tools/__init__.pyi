@@ -1,4 +1,10 @@
 from .check import check_dataset as check_dataset
+from .pages.charts import bar_chart as bar_chart
+from .pages.charts import line_chart as line_chart
+from .pages.page import Mark as Mark
+from .pages.page import Page as Page
+from .pages.page import Picture as Picture
+from .pages.page import require_replaceable as require_replaceable
 from .preview.writer import PAGE as PAGE
 from .preview.writer import SHEET as SHEET
 from .preview.writer import write_preview as write_preview

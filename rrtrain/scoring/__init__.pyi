@@ -5,6 +5,10 @@ from .detections import Detections as Detections
 from .detections import table_of as table_of
 from .matching import Matches as Matches
 from .matching import match as match
+from .report import REPORT as REPORT
+from .report import require_room_for_report as require_room_for_report
+from .report import write_comparison as write_comparison
+from .report import write_report as write_report
 from .results import read_results as read_results
 from .results import score as score
 from .scores import METRICS as METRICS
