@@ -3,8 +3,7 @@
 from pathlib import Path
 
 import rrdata
-from rrdata.formats import Annotations
-from rrdata.formats.visdrone import annotation_rows, format_annotations
+from rrdata.formats import Annotations, annotation_rows, format_annotations
 from rrdata.imaging import encode
 from rrdata.transforms.geometry import rescale
 from rrdata.utils.files import write_atomically

@@ -1,6 +1,7 @@
 """The rrdata command. Each subcommand imports what it needs, which keeps --help quick."""
 
 import json
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,9 +15,11 @@ from rrcli.common import (
     data_or_demo,
     dataset_root,
     json_option,
+    map_option,
     roadmaps_option,
     set_option,
 )
+from rrdata.formats import FORMAT_NAMES
 
 if TYPE_CHECKING:
     from rrdata.loading import DataConfig
@@ -34,9 +37,17 @@ def pasting_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--classes", metavar="A,B,...", help="Copy only these classes."),
         click.option("--density", type=float, help="Pastes per road pixel. Default: 0.00007."),
         click.option(
+            "--pastes",
+            type=click.IntRange(0),
+            metavar="N",
+            help="Patches to paste in a photo, in place of --density.",
+        ),
+        click.option("--exclude", metavar="FILE", help="A list of donors that are never pasted."),
+        click.option(
             "--weight", "weights", multiple=True, metavar="CLASS=W", help="A class's weight; repeatable."
         ),
         click.option("--bank/--no-bank", default=None, help="Paste objects from other images. Default: on."),
+        map_option,
         config_option,
         set_option,
         seed_option,
@@ -51,7 +62,8 @@ def pasting_options(command: Callable[..., None]) -> Callable[..., None]:
 def main() -> None:
     """Augmentation and targets for drone imagery.
 
-    DATA is a VisDrone, YOLO or COCO dataset: its root, one split's folder, or its YAML or JSON file.
+    DATA is a VisDrone, YOLO, Darknet, COCO or Pascal VOC dataset: its root, one split's folder, or the
+    YAML, .data or JSON file that describes it.
     """
 
 
@@ -80,7 +92,7 @@ def preview(
     from rrdata.tools import PAGE, SHEET, write_preview
 
     config = _config(demo=data is None, **options)
-    dataset = open_dataset(dataset_root(data), split, roadmaps=roadmaps)
+    dataset = open_dataset(dataset_root(data), split, class_map=config.data.class_map, roadmaps=roadmaps)
     encoder = HeatmapTargets() if targets == "heatmap" else AnchorTargets()
     bank_images = None if whole_bank else _QUICK_BANK_IMAGES
     for line in write_preview(dataset, config.recipe, encoder, out, count, config.seed, bank_images):
@@ -97,12 +109,21 @@ def preview(
 @click.option(
     "--anchor-input", type=click.IntRange(1), default=640, show_default=True, help="A YOLO's input size."
 )
+@map_option
+@config_option
 @json_option
-def check(data: Path | None, split: str | None, as_json: bool, **options: Any) -> None:
+def check(
+    data: Path | None,
+    split: str | None,
+    class_map: dict[str, str],
+    config: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
     """Count what DATA holds and list its problems. The status is 1 if a file cannot be used."""
     from rrdata import check_dataset
 
-    report = check_dataset(dataset_root(data), split, **options)
+    report = check_dataset(dataset_root(data), split, class_map=_class_map(class_map, config), **options)
     click.echo(json.dumps(report.plain(), indent=1) if as_json else str(report))
     if report.errors:
         raise SystemExit(1)
@@ -115,28 +136,41 @@ def check(data: Path | None, split: str | None, as_json: bool, **options: Any) -
 @click.option(
     "--format", "form", type=click.Choice(["png", "jpg"]), default="png", help="The original RRNet needs jpg."
 )
-def roadmap(data: Path | None, out: Path, split: str | None, form: str) -> None:
+@map_option
+@config_option
+def roadmap(
+    data: Path | None, out: Path, split: str | None, form: str, class_map: dict[str, str], config: Path | None
+) -> None:
     """Write estimated road maps, white on road. Maps that are there already are kept."""
+    from rrdata.datasets import open_split
     from rrdata.formats import absolute, find_split
     from rrdata.tools import write_roadmaps
 
-    found = find_split(absolute(dataset_root(data)), split, "train")
-    folder, written, kept = write_roadmaps(found.open(), out, f".{form}")
+    root = absolute(dataset_root(data))
+    dataset = open_split(root, find_split(root, split, "train"), class_map=_class_map(class_map, config))
+    for note in dataset.notes:
+        warnings.warn(note, stacklevel=1)
+    folder, written, kept = write_roadmaps(dataset, out, f".{form}")
     click.echo(f"Wrote {written} road maps to {folder}, and kept {kept}")
 
 
 @main.command()
 @click.argument("data", type=PATH)
 @click.argument("out", type=PATH)
-@click.option(
-    "--format", "form", type=click.Choice(["visdrone", "yolo", "coco"], case_sensitive=False), required=True
-)
+@click.option("--format", "form", type=click.Choice(FORMAT_NAMES, case_sensitive=False), required=True)
 @click.option("--split", help="Default: all.")
 @click.option(
     "--copies", type=click.IntRange(0, 100), default=0, help="Pasted copies to add of each training image."
 )
 @click.option(
     "--tile", type=click.IntRange(32), metavar="SIZE", help="Cut larger photos into overlapping tiles."
+)
+@click.option(
+    "--crops",
+    type=click.IntRange(0, 10**7),
+    default=0,
+    metavar="N",
+    help="Write N of the training recipe's crops in place of the training photos.",
 )
 @pasting_options
 def export(
@@ -146,27 +180,44 @@ def export(
     split: str | None,
     copies: int,
     tile: int | None,
+    crops: int,
     roadmaps: Path | None,
     **options: Any,
 ) -> None:
     """Write DATA to the new or empty folder OUT, in any format."""
-    from rrdata.export import export_dataset
+    from rrdata.export import MANIFEST, export_dataset
 
-    if not copies and any(value not in (None, ()) for value in (roadmaps, *options.values())):
-        raise click.UsageError("FillDuck's settings apply only to pasted copies: add --copies N")
+    # A config may be given for its class map alone.
+    for_pasting = [
+        value for name, value in options.items() if name not in ("class_map", "config", "assignments")
+    ]
+    for_pasting += [text for text in options["assignments"] if not text.strip().startswith("data.")]
+    if not (copies or crops) and any(value not in (None, ()) for value in (roadmaps, *for_pasting)):
+        raise click.UsageError(
+            "FillDuck's settings apply only to pasted copies or crops: add --copies N or --crops N"
+        )
     config = _config(demo=False, **options)
     counts = export_dataset(
         data,
         out,
         form,
         split=split,
+        class_map=config.data.class_map,
         copies=copies,
         tile=tile,
+        crops=crops,
+        recipe=config.recipe,
         seed=config.seed,
         roadmaps=roadmaps,
         pasting=config.recipe.pasting,
     )
     click.echo(f"Wrote {', '.join(f'{count} {name} images' for name, count in counts.items())} to {out}")
+    if crops:
+        manifest = json.loads((out.expanduser() / MANIFEST).read_bytes())
+        click.echo(
+            f"Train at {manifest['crop']} pixels. Validate and predict on photos at scale "
+            f"{manifest['scale']:g}, as the other splits are: up to {manifest['longest_side']} pixels long."
+        )
 
 
 @main.command()
@@ -195,13 +246,18 @@ def show_cache(clear: bool) -> None:
         click.echo(f"  {section:8}{size / 1e6:9.1f} MB")
 
 
+def _class_map(class_map: dict[str, str], config: Path | None) -> dict[str, str]:
+    return _config(demo=False, config=config, class_map=class_map).data.class_map if config else class_map
+
+
 def _config(
     demo: bool,
     config: Path | None,
-    assignments: tuple[str, ...],
-    seed: int | None,
-    classes: str | None,
-    weights: tuple[str, ...],
+    class_map: dict[str, str],
+    assignments: tuple[str, ...] = (),
+    seed: int | None = None,
+    classes: str | None = None,
+    weights: tuple[str, ...] = (),
     **recipe: Any,
 ) -> "DataConfig":
     """The default recipe, or a training config's as `rrtrain run` would resolve it, with the flags on top."""
@@ -215,9 +271,16 @@ def _config(
     flags = {key: value for key, value in flags.items() if value is not None}
     overrides = read_settings_file(config) | read_assignments(assignments)
     if all(key.partition(".")[0] in DataConfig.model_fields for key in overrides):
-        return updated(DataConfig(), overrides | flags)
+        return _with_map(updated(DataConfig(), overrides | flags), class_map)
 
     from rrtrain.config import Config, read_overrides, resolve  # a preset's name, or a whole training config
 
     overrides = read_overrides(config, assignments) | flags
-    return resolve(overrides, "tiny", demo) if "preset" in overrides else updated(Config(), overrides)
+    whole = resolve(overrides, "tiny", demo) if "preset" in overrides else updated(Config(), overrides)
+    return _with_map(whole, class_map)
+
+
+def _with_map(config: "DataConfig", class_map: dict[str, str]) -> "DataConfig":
+    from rrdata.loading import updated
+
+    return updated(config, {"data.class_map": config.data.class_map | class_map})

@@ -1,15 +1,23 @@
 """Telling which format a dataset is in, and which splits it has."""
 
+from functools import partial
 from pathlib import Path
 
-from rrdata.formats import layout, visdrone
+from rrdata.formats import layout, unlabelled
+from rrdata.formats.catalogue import FORMATS
+from rrdata.formats.foreign import refuse_unread_labels
+from rrdata.formats.overlap import open_without
 from rrdata.formats.split import SplitLocation
-from rrdata.imaging import IMAGE_SUFFIXES
 from rrdata.utils import InputError
+
+_EXPECTED = "; ".join(each.expected for each in FORMATS)
 
 
 def find_splits(root: Path) -> dict[str, SplitLocation]:
-    """The splits of a dataset's root, of one split's folder, or of a data.yaml or COCO file."""
+    """The splits of `root`: a dataset's folder, one split's, or a file that describes it.
+
+    The train split opens without the images that are also in val.
+    """
     splits: dict[str, SplitLocation] = {}
     for split in _search(root):
         if splits.setdefault(split.name, split) is not split:
@@ -18,15 +26,14 @@ def find_splits(root: Path) -> dict[str, SplitLocation]:
                 "give the path of one"
             )
     if not splits:
-        raise InputError(
-            f"{root} holds no dataset. Expected VisDrone's images/ and annotations/, YOLO's data.yaml or "
-            "images/ and labels/, or a COCO JSON file, in it or in its split folders"
-        )
+        raise InputError(f"{root} holds no dataset. Expected, in it or in its split folders: {_EXPECTED}")
+    if "train" in splits and "val" in splits:
+        splits["train"] = splits["train"]._replace(open=partial(open_without, splits["train"], splits["val"]))
     return splits
 
 
 def find_split(root: Path, name: str | None, default: str) -> SplitLocation:
-    """The named split. With no name, the only one, or else `default`."""
+    """The split of `root` called `name`. With no name, the only one, or else the one called `default`."""
     splits = find_splits(root)
     if len(splits) == 1:
         (only,) = splits.values()
@@ -41,41 +48,24 @@ def find_split(root: Path, name: str | None, default: str) -> SplitLocation:
 
 
 def chosen_splits(root: Path, name: str | None) -> list[SplitLocation]:
-    """The named split, or else all."""
+    """The split of `root` called `name`, or with no name, all."""
     return [find_split(root, name, name)] if name else list(find_splits(root).values())
 
 
 def _search(root: Path) -> list[SplitLocation]:
     if not root.exists():
         raise InputError(f"{root} does not exist")
-    annotated, bare = visdrone.find_splits(root) if root.is_dir() else ([], [])
-    # VisDrone's own files come first: converters leave their output beside them, and lose the regions.
-    if annotated:
-        unannotated = set(layout.SPLITS) - {split.name for split in annotated}
-        return annotated + [split for split in bare if split.name in unannotated]
-
-    from rrdata.formats import coco_layout, yolo_layout, yolo_yaml
-
-    if root.is_file():
-        if root.suffix.lower() not in (".json", ".yaml", ".yml"):
-            raise InputError(f"{root} is not a folder, a data.yaml or a COCO JSON file")
-        return (
-            [coco_layout.as_split(root)]
-            if root.suffix.lower() == ".json"
-            else yolo_layout.splits_in_yaml(root)
-        )
-    descriptions = [file for folder in layout.folders_near(root) if (file := yolo_yaml.find_yaml(folder))]
-    described = [file for file in descriptions if file.parent == root] or descriptions
-    listed = [split for file in described for split in yolo_layout.splits_in_yaml(file)]
-    found = listed or yolo_layout.splits_in_folders(root) or coco_layout.find_splits(root) or bare
-    if found:
-        return found
-    # Last, folders that hold the images themselves, with YOLO's labels beside them or with none.
-    holders = [
-        folder for folder in (root, *layout.subfolders(root)) if layout.files_in(folder, *IMAGE_SUFFIXES)
-    ]
-    named = [folder for _, folder in layout.as_splits([folder for folder in holders if folder != root])]
-    folders = named or ([root] if holders else [])
-    return yolo_layout.splits_beside_images(folders) or [
-        visdrone.unlabelled(layout.split_name(folder.name), folder, folder) for folder in folders
-    ]
+    if not root.is_dir():
+        for each in FORMATS:
+            if root.suffix.lower() in each.suffixes:
+                return each.find_splits(root)
+        raise InputError(f"{root} is not a folder, a data.yaml, an obj.data or a COCO JSON file")
+    for each in FORMATS:
+        if found := each.find_splits(root):
+            return found
+    folders = unlabelled.image_folders(root)
+    for each in FORMATS:
+        if found := each.find_beside_images(folders):
+            return found
+    refuse_unread_labels(root, [folder.images for folder in folders])
+    return list(map(unlabelled.as_split, folders))

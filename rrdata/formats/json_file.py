@@ -13,6 +13,7 @@ MAX_MEGABYTES = 2000
 
 
 def read_json(path: Path, schema: TypeAdapter[T], kind: str) -> T:
+    """The content of the file at `path`, checked against `schema`. `kind` names it in errors."""
     if path.stat().st_size > MAX_MEGABYTES * 2**20:
         raise FileError(path, None, f"larger than the limit of {MAX_MEGABYTES} MB")
     try:
@@ -25,3 +26,5 @@ def read_json(path: Path, schema: TypeAdapter[T], kind: str) -> T:
         fault = error.errors()[0]
         place = "".join(f"[{step!r}]" for step in fault["loc"]) or "the top"
         raise FileError(path, None, f"expected {kind}, but at {place}: {fault['msg']}") from error
+    except (RecursionError, ValueError) as error:  # nesting or a number too long for Python
+        raise FileError(path, None, f"expected {kind} in JSON: {error}") from error

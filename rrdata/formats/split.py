@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from rrdata.formats import layout
 from rrdata.formats.annotations import Rows
 from rrdata.geometry import Floats, Size
+from rrdata.imaging import IMAGE_SUFFIXES
 from rrdata.utils import FileError, InputError
-
-MAX_CLASSES = 2000
 
 
 class Labels(ABC):
@@ -40,11 +40,13 @@ class Labels(ABC):
         raise InputError("the official protocol needs VisDrone's own annotation files; use --protocol coco")
 
     def missing(self, names: Sequence[str]) -> list[FileError]:
-        """Label files that must exist and do not."""
+        """The label files that must exist for the images with these `names`, and do not."""
         return []
 
 
 class Split(NamedTuple):
+    """A split's files."""
+
     name: str
     home: Path  # the folder that holds the split
     folder: Path  # of its images
@@ -55,6 +57,7 @@ class Split(NamedTuple):
     orphans: Sequence[Path] = ()  # label files of no image
     no_images: FileError | None = None  # set if only the labels were found
     notes: Sequence[str] = ()  # what the user should know of how it was read
+    held_out: dict[Path, Path] | None = None  # images that are left out, each with its twin in val
 
 
 class SplitLocation(NamedTuple):
@@ -65,17 +68,21 @@ class SplitLocation(NamedTuple):
     open: Callable[[], Split]
 
 
-def class_name(written: object) -> str:
-    return " ".join(str(written).split())
+class ImageFolder(NamedTuple):
+    """A folder of images that may be a split."""
 
+    name: str  # of that split
+    home: Path  # the folder that holds the split
+    images: Path
 
-def checked_classes(names: Sequence[object], path: Path) -> tuple[str, ...]:
-    classes = tuple(map(class_name, names))
-    if not 0 < len(classes) <= MAX_CLASSES:
-        raise FileError(path, None, f"{len(classes)} classes; there must be from 1 to {MAX_CLASSES}")
-    if "" in classes:
-        raise FileError(path, None, f"class {classes.index('')} has no name")
-    if len(set(classes)) < len(classes):
-        twice = next(name for name in classes if classes.count(name) > 1)
-        raise FileError(path, None, f"two classes are called {twice!r}; classes are matched by name")
-    return classes
+    def list_images(self) -> dict[str, str]:
+        """Their paths in the folder, by name. There must be some."""
+        files = layout.list_files(self.images, IMAGE_SUFFIXES)
+        if not files:
+            raise FileError(self.images, None, "holds no images")
+        return files
+
+    def split(self, images: dict[str, str], labels: Labels) -> Split:
+        """The split of these `images` and `labels`, with any road maps that lie beside the folder."""
+        roadmaps = layout.find_roadmaps(self.home) if self.images.parent == self.home else None
+        return Split(self.name, self.home, self.images, images, labels, roadmaps=roadmaps)

@@ -4,22 +4,23 @@ import csv
 import os
 import re
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-from pydantic_core import from_json
 
+from rrdata.formats.foreign import foreign_format
 from rrdata.geometry import Flags, Floats
 from rrdata.utils import FileError
 
 MAX_MEGABYTES = 64
+_MAX_PADDED = 2**25  # numbers, once short rows are as long as the longest
 _NUMBERS_IN_A_ROW = 4  # a leading line with fewer is a title or a header
-_PLAIN_CHARACTERS = b"0123456789.,-\n"
 
 
 class Table(NamedTuple):
+    """The numbers in a text file."""
+
     path: Path
     values: Floats  # (rows, columns) float64
     lines: Sequence[int]  # each row's line in the file, from 1
@@ -30,36 +31,54 @@ class Table(NamedTuple):
         return cls(Path(), np.zeros((0, 0)), [], [])
 
     def fault(self, row: int, cause: str) -> FileError:
+        """An error with this `cause` that points at the line of `row`."""
         return FileError(self.path, self.lines[row], cause)
 
     def require(self, valid: Flags, cause: str) -> None:
-        """Refuse the first row with a false flag. `cause` may name its columns as {0}, {1} and so on."""
+        """Refuse the first row that is not `valid`. `cause` may name its columns as {0}, {1} and so on."""
         if not valid.all():
             row = int(np.nonzero(~valid)[0][0])
             numbers = [f"{value:g}" for value in self.values[row]]
             raise self.fault(row, cause.format(*numbers))
 
 
+def read_bytes(path: Path) -> bytes:
+    """The content of the label file at `path`, within the limit of its size."""
+    with path.open("rb", buffering=0) as file:
+        if os.fstat(file.fileno()).st_size > MAX_MEGABYTES * 2**20:
+            raise FileError(path, None, f"larger than the limit of {MAX_MEGABYTES} MB for a text file")
+        return file.readall()
+
+
 def read_text(path: Path) -> str:
+    """The text of the UTF-8 file at `path`."""
     try:
-        with path.open("rb", buffering=0) as file:
-            if os.fstat(file.fileno()).st_size > MAX_MEGABYTES * 2**20:
-                raise FileError(path, None, f"larger than the limit of {MAX_MEGABYTES} MB for a text file")
-            return file.readall().decode("utf-8-sig")
+        return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise FileError(path, line, "not UTF-8 text; save the file as UTF-8") from error
 
 
 def read_table(path: Path, ragged: bool = False) -> Table:
-    """Read rows split by commas, semicolons, tabs or spaces, past any title, header and blank rows.
+    """The rows in the file at `path`, past any title, header and blank rows.
 
-    With `ragged`, rows may differ in length, and shorter ones end in NaN.
+    Commas, semicolons, tabs or spaces may part the numbers. With `ragged`, rows may differ in length, and
+    shorter ones end in NaN.
     """
     text = read_text(path)
-    if (plain := _plain_rows(text)) is not None:
+    lines = text.rstrip().splitlines()
+    if (plain := _plain_rows(lines)) is not None:
         return Table(path, plain, range(1, len(plain) + 1), [])
-    lines = text.splitlines()
+    try:
+        return _read_carefully(path, lines, ragged)
+    except FileError as fault:
+        if (known := foreign_format(text)) in ("DOTA", "KITTI"):
+            cause = f"this is {known}'s format, which cannot be read; convert it to YOLO, COCO or Pascal VOC"
+            raise FileError(path, fault.line, cause) from fault
+        raise
+
+
+def _read_carefully(path: Path, lines: list[str], ragged: bool) -> Table:
     try:
         rows = _split(lines, path)
     except csv.Error as error:
@@ -70,7 +89,7 @@ def read_table(path: Path, ragged: bool = False) -> Table:
     for line in filled[:start]:
         numeric = list(map(_is_number, rows[line - 1]))
         is_header = len(numeric) >= _NUMBERS_IN_A_ROW and not any(numeric)
-        if all(numeric) or (line == filled[-1] and not is_header):
+        if _is_mostly_numbers(rows[line - 1]) or (line == filled[-1] and not is_header):
             raise FileError(path, line, f"expected a row of numbers, found {lines[line - 1][:60]!r}")
     header = rows[filled[start - 1] - 1] if start else []
     numbers = filled[start:]
@@ -81,6 +100,8 @@ def read_table(path: Path, ragged: bool = False) -> Table:
     lengths = np.array([len(row) for row in data]) if ragged else None
     if lengths is not None:
         longest = int(lengths.max())
+        if longest * len(data) > _MAX_PADDED:
+            raise FileError(path, None, f"{len(data)} rows of up to {longest} numbers are too many")
         data = [row + ["nan"] * (longest - len(row)) for row in data]
     try:
         values = np.array(data, np.float64)
@@ -93,7 +114,13 @@ def read_table(path: Path, ragged: bool = False) -> Table:
 
 
 def check_header(table: Table, positions: Mapping[str, int], expected: str) -> None:
-    """Refuse a header whose words, given as patterns, stand at other positions (-1: nowhere)."""
+    """Refuse a header that shows another order of columns.
+
+    Args:
+        table: the file's rows.
+        positions: for patterns of header words, the column where each belongs, or -1 for none.
+        expected: the right columns, for the message.
+    """
     if len(table.header) != table.values.shape[1]:
         return
     for position, name in enumerate(table.header):
@@ -105,20 +132,16 @@ def check_header(table: Table, positions: Mapping[str, int], expected: str) -> N
             )
 
 
-def _plain_rows(text: str) -> Floats | None:
-    """Nothing but equal rows of numbers, as programs write them, which a JSON parser reads far quicker."""
-    content = text.encode().replace(b"\r\n", b"\n").rstrip()
-    if b"," not in content:
-        content = content.replace(b" ", b",")
-    if content.translate(None, _PLAIN_CHARACTERS):
+def _plain_rows(lines: list[str]) -> Floats | None:
+    """Nothing but equal rows of numbers, as programs write them, which NumPy reads far quicker."""
+    if not lines:
         return None
     try:
-        rows = from_json(b"[[%b]]" % content.replace(b"\n", b"],["))
-        (width,) = set(map(len, rows))
-        values = np.fromiter(chain.from_iterable(rows), np.float64, len(rows) * width)
-    except (ValueError, OverflowError):
+        values = np.loadtxt(lines, delimiter="," if "," in lines[0] else None, comments=None, ndmin=2)
+    except ValueError:
         return None  # the careful reading takes it, or says what is wrong
-    return values.reshape(-1, width) if width >= _NUMBERS_IN_A_ROW and np.isfinite(values).all() else None
+    is_plain = len(values) == len(lines) and values.shape[1] >= _NUMBERS_IN_A_ROW
+    return values if is_plain and np.isfinite(values).all() else None
 
 
 def _split(lines: list[str], path: Path) -> list[list[str]]:
@@ -160,8 +183,18 @@ def _is_data(row: list[str]) -> bool:
     """Whether a line was meant as a row, even if it is mistyped or split by another separator."""
     if _is_number(row[0]) and len(row) >= _NUMBERS_IN_A_ROW:
         return True
-    words = re.split(r"[,;|\s]+", " ".join(row))
+    words = _words(row)
     return sum(map(_is_number, words)) >= max(_NUMBERS_IN_A_ROW, len(words) / 2)
+
+
+def _is_mostly_numbers(row: list[str]) -> bool:
+    """Whether a line that is too short for a row is still likelier a broken one than a title."""
+    words = _words(row)
+    return sum(map(_is_number, words)) > len(words) / 2
+
+
+def _words(row: list[str]) -> list[str]:
+    return re.split(r"[,;|\s]+", " ".join(row))
 
 
 def _first_fault(rows: list[list[str]], lines: list[int]) -> tuple[int | None, str]:

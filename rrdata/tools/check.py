@@ -1,18 +1,18 @@
 """A report on a dataset: what it holds, and every problem with its file and line."""
 
-import hashlib
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from rrdata.datasets import AnyPath, Dataset, Survey, open_split, survey
-from rrdata.formats import chosen_splits, layout
+from rrdata.formats import chosen_splits, layout, shared_images
 from rrdata.geometry import Floats, Ints
 from rrdata.targets import AnchorTargets
+from rrdata.tools.advice import advise
 from rrdata.transforms import PAPER_SCALES
 from rrdata.utils import FileError
 
@@ -24,6 +24,8 @@ _PROBLEMS_SHOWN = 50
 
 
 class Problem(NamedTuple):
+    """Something wrong with a file."""
+
     severity: str  # "error": the file cannot be used; "warning": it can
     split: str
     file: str
@@ -33,17 +35,28 @@ class Problem(NamedTuple):
 
 @dataclass(frozen=True)
 class DatasetReport:
-    splits: dict[str, dict[str, Any]]
-    problems: list[Problem]
+    """What `check_dataset` found. As text, it is what `rrdata check` prints."""
+
+    splits: dict[str, dict[str, Any]]  # each one's figures
+    problems: list[Problem]  # errors first
+    notes: Sequence[str] = ()  # how the dataset was read, where that is not obvious
+    advice: Sequence[str] = ()  # on classes that are too rare and objects that are too small
 
     @property
     def errors(self) -> int:
+        """The number of files that cannot be used."""
         return sum(problem.severity == "error" for problem in self.problems)
 
     def plain(self) -> dict[str, Any]:
-        """JSON values: totals, each split's figures, and the problems."""
+        """JSON values: totals, each split's figures, the problems, the notes and the advice."""
         totals = {key: sum(split[key] for split in self.splits.values()) for key in _TOTALS}
-        return totals | {"splits": self.splits, "problems": [problem._asdict() for problem in self.problems]}
+        problems = [problem._asdict() for problem in self.problems]
+        return totals | {
+            "splits": self.splits,
+            "problems": problems,
+            "notes": list(self.notes),
+            "advice": list(self.advice),
+        }
 
     def frame(self) -> "pd.DataFrame":
         """A row for each split and class."""
@@ -56,12 +69,14 @@ class DatasetReport:
         )
 
     def problems_frame(self) -> "pd.DataFrame":
+        """A row for each problem."""
         import pandas as pd
 
         return pd.DataFrame(self.problems, columns=list(Problem._fields)).astype({"line": "Int64"})
 
     def __str__(self) -> str:
         lines = [line for name, figures in self.splits.items() for line in _split_lines(name, figures)]
+        lines += [f"note: {note}" for note in self.notes] + [f"advice: {line}" for line in self.advice]
         lines.append(f"errors: {self.errors}; warnings: {len(self.problems) - self.errors}")
         for problem in self.problems[: max(_PROBLEMS_SHOWN, self.errors)]:
             lines.append(
@@ -76,20 +91,25 @@ def check_dataset(
     root: AnyPath,
     split: str | None = None,
     *,
+    class_map: Mapping[str, str] | None = None,
     crop: int = 512,
     anchors: AnchorTargets | None = None,
     anchor_input: int = 640,
 ) -> DatasetReport:
-    """Read every label file and image header of all splits, or of one.
+    """Read every label file and image of all splits, or of one.
 
     Args:
+        root: the dataset, as `open_dataset` takes it.
+        split: the only split to check.
+        class_map: as `open_dataset` takes it.
         crop: objects larger than this at the recipe's least or greatest scale are counted.
+        anchors: the anchors to match; by default YOLOv5's.
         anchor_input: anchors are matched at full size, and with each photo's long side shrunk to this.
     """
-    splits, problems, datasets = {}, [], []
+    splits, problems, datasets, advice = {}, [], [], []
     for each in chosen_splits(layout.absolute(root), split):
         try:
-            data = open_split(root, each)
+            data = open_split(root, each, class_map=class_map)
         except FileError as fault:
             problems += _problems("error", each.name, [fault])
             continue
@@ -103,9 +123,12 @@ def check_dataset(
         ]
         if not data.labelled:
             problems.append(Problem("warning", each.name, str(data.split.folder), None, "has no annotations"))
+        if each.name == "train" or each.name not in layout.SPLITS:
+            advice += advise(data.classes, found, anchor_input)
         datasets.append(data)
     problems += _shared_images(datasets)
-    return DatasetReport(splits, sorted(problems, key=lambda problem: problem.severity))
+    notes = list(dict.fromkeys(note for data in datasets for note in data.notes))
+    return DatasetReport(splits, sorted(problems, key=lambda problem: problem.severity), notes, advice)
 
 
 def _problems(severity: str, split: str, faults: Sequence[FileError]) -> list[Problem]:
@@ -154,20 +177,18 @@ def _spread(values: Floats | Ints) -> dict[str, float]:
 
 
 def _shared_images(datasets: list[Dataset]) -> list[Problem]:
-    """Files that are byte for byte in an earlier split. Only those of equal length are read."""
-    by_length: dict[int, list[tuple[str, Path]]] = defaultdict(list)
-    for data in datasets if len(datasets) > 1 else []:
-        for path in filter(Path.is_file, map(data.image_path, range(len(data)))):
-            by_length[path.stat().st_size].append((data.split.name, path))
-    problems = []
-    for files in by_length.values():
-        first: dict[bytes, tuple[str, Path]] = {}
-        for split, path in files if len({split for split, _ in files}) > 1 else []:
-            other_split, other = first.setdefault(hashlib.sha256(path.read_bytes()).digest(), (split, path))
-            if other_split != split:
-                problems.append(
-                    Problem("warning", split, str(path), None, f"identical to {other} in {other_split}")
-                )
+    """Images that are in two splits, named in the later; val is later than the train that gave them up."""
+    problems = [
+        Problem("warning", "val", str(twin), None, f"is also in train as {own}, and is left out there")
+        for data in datasets
+        for own, twin in (data.split.held_out or {}).items()
+    ]
+    for earlier, later in combinations([data.split for data in datasets], 2):
+        for name, twin in shared_images(later, earlier).items():
+            file = str(later.folder / later.images[name])
+            problems.append(
+                Problem("warning", later.name, file, None, f"identical to {twin} in {earlier.name}")
+            )
     return problems
 
 

@@ -6,18 +6,23 @@ import cv2
 import numpy as np
 
 from rrdata.datasets import Dataset
-from rrdata.formats import Split, absolute, list_files, split_name
+from rrdata.formats import absolute, list_files, split_name
 from rrdata.imaging import IMAGE_SUFFIXES
 from rrdata.utils import InputError, in_parallel, write_atomically
 
 
-def write_roadmaps(split: Split, out: Path, suffix: str = ".png") -> tuple[Path, int, int]:
-    """Write estimated maps at the photos' size to OUT/SPLIT/roadmap/, or to `out` if it is such a folder.
+def write_roadmaps(data: Dataset, out: Path, suffix: str = ".png") -> tuple[Path, int, int]:
+    """Write estimated maps at the photos' size. Returns their folder, and the numbers written and kept.
 
-    Maps that are there stay, so a stopped run goes on and edited maps are safe. Returns the folder and the
-    numbers written and kept.
+    Maps that are there stay, so a stopped run goes on and edited maps are safe.
+
+    Args:
+        data: the split. Any road maps of its own are passed over.
+        out: maps go to its SPLIT/roadmap/, or into it if it is such a folder.
+        suffix: ".png" or ".jpg".
     """
-    data = Dataset(split._replace(roadmaps=None))
+    split = data.split
+    data = Dataset(split._replace(roadmaps=None), data.class_map)
     data.require_labels("estimating road maps")
     is_the_splits = out.name.lower() == "roadmap" and split_name(absolute(out).parent.name) == split.name
     folder = out if is_the_splits else out / split.name / "roadmap"

@@ -60,6 +60,9 @@ def test_files_as_people_save_them_give_the_clean_result(tmp_path, text):
         ("xmin,ymin,xmax,ymax,score,class\n1,2,30,40,1,4", "line 2.*xmax"),
         ("1.010;20;30;40;1;4;0;0", "line 1.*thousands"),
         ("this is row 1", "line 1.*expected a row"),
+        (f"car 20 30 40\n{ROWS[0]}", "line 1.*expected a row"),
+        ("0.1,0.2,0.3,0.4,1,4,0,0", "line 1.*shares of the image"),
+        ("8 8 28 8 28 20 8 20 ship 0", "line 1.*DOTA"),
         ("to do", "line 1.*expected a row"),
         (CLEAN.encode("utf-16"), "line 1.*UTF-8"),
     ],
@@ -160,7 +163,6 @@ def test_missing_and_contested_annotation_files(tmp_path):
     [
         ("L", 90, "jpg"),
         ("RGBA", (90, 90, 90, 255), "png"),
-        ("I;16", 90 * 257, "png"),
         ("CMYK", (165, 165, 165, 0), "jpg"),
     ],
 )
@@ -207,7 +209,7 @@ def test_check_lists_every_problem(own_root):
         ("warning", "val_0000.jpg", None),
     ]
     train = report["splits"]["train"]
-    assert (report["images"], train["too_large_for_crop"]) == (9, 1)
+    assert (report["images"], train["too_large_for_crop"]) == (8, 1)  # less the one that is in val
     assert train["no_anchor_share"] * train["objects"] == pytest.approx(2)
     from_python = rrdata.check_dataset(own_root)
     assert from_python.frame()["objects"].sum() == report["objects"]

@@ -6,28 +6,8 @@ from PIL import Image
 
 import rrdata
 from rrdata import InputError
+from tests.rrdata.formats.builders import BOX, BY_KIND, NAMES, ROW, coco, lay_out
 
-ROW, BOX = "1 0.5 0.25 0.2 0.1", [[80, 20, 120, 30]]
-NAMES = "names: [no, boat]\n"
-
-
-def lay_out(root, files):
-    """Files from their text; None makes a 200 x 100 image."""
-    for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        if text is None:
-            Image.new("RGB", (200, 100)).save(root / name, "JPEG")
-        else:
-            (root / name).write_bytes((text if isinstance(text, str) else json.dumps(text)).encode())
-    return root
-
-
-BY_KIND = {
-    "images/train/a.jpg": None,
-    "labels/train/a.txt": ROW,
-    "images/val/b.jpg": None,
-    "labels/val/b.txt": "",
-}
 BY_SPLIT = {"train/images/a.jpg": None, "train/labels/a.txt": ROW, "valid/images/b.jpg": None}
 
 
@@ -118,18 +98,6 @@ def test_yolo_faults(tmp_path, files, message):
                 lay_out(tmp_path, BY_KIND | {"data.yaml": f"train: images/train\n{NAMES}"} | files)
             )
         )
-
-
-def coco(file_name="a.jpg", image=None, **annotation):
-    return {
-        "images": [{"id": 7, "file_name": file_name, "width": 200, "height": 100} | (image or {})],
-        "categories": [{"id": 90, "name": "boat"}, {"id": 3, "name": "buoy"}],
-        "annotations": [
-            {"id": 1, "image_id": 7, "category_id": 90, "bbox": [80, 20, 40, 10], "segmentation": []}
-            | annotation,
-            {"id": 2, "image_id": 7, "category_id": 3, "bbox": [0, 0, 9, 9], "iscrowd": 1},
-        ],
-    }
 
 
 @pytest.mark.parametrize(
@@ -248,13 +216,13 @@ def test_check_finds_stray_labels_and_a_cut_bitmap_and_follows_no_loop(tmp_path)
     ]
 
 
-def test_a_coco_crowd_keeps_its_class_through_an_export(tmp_path):
+def test_a_coco_crowd_keeps_its_class_and_id_through_an_export(tmp_path):
     lay_out(tmp_path / "data", {"val.json": coco(iscrowd=1), "a.jpg": None})
     rrdata.export_dataset(tmp_path / "data", tmp_path / "out", "coco")
     written = json.loads((tmp_path / "out/annotations/instances_val.json").read_text())["annotations"]
     assert [(each["category_id"], each["bbox"]) for each in written] == [
-        (2, [80, 20, 40, 10]),
-        (1, [0, 0, 9, 9]),
+        (90, [80, 20, 40, 10]),
+        (3, [0, 0, 9, 9]),
     ]
 
 
