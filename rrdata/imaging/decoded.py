@@ -37,6 +37,9 @@ class CachedPhoto(Photo):
         self._folder = folder
         self._entry: Path | None = None
 
+    def prepare(self) -> None:
+        """It needs no index."""
+
     def _read(self, window: Window) -> Pixels:
         if not self.is_decoded:
             self._entry = self._entry or _entry(self.path, self._folder)
@@ -45,7 +48,8 @@ class CachedPhoto(Photo):
             except DamagedError:  # or not made yet
                 self._entry = _entry(self.path, self._folder)  # the photo may have been edited since
                 self._store(self._entry)
-        return super()._read(window)
+        left, top, right, bottom = window
+        return self.pixels[top:bottom, left:right]
 
     def _from_strips(self, file: CheckedFile, window: Window) -> Pixels:
         left, top, right, bottom = window

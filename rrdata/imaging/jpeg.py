@@ -3,6 +3,7 @@
 import io
 import re
 import struct
+from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ _WITHOUT_LENGTH = frozenset({0x00, 0x01, 0xFF, *range(0xD0, 0xDA)})
 _PLAIN_JFIF = b"JFIF\0\1\1\0\0\1\0\1\0\0"
 _ALL_COEFFICIENTS = b"\0\x3f\0"  # how a sequential scan's header ends
 _MAX_STRAY_BYTES = 2**20  # between segments
-_HARMLESS_SURPLUS = 16  # bytes after the last block; some cameras leave a few
+HARMLESS_SURPLUS = 16  # bytes after the last block; some cameras leave a few
 _DAMAGE = re.compile("Corrupt JPEG data|Premature end|Inconsistent progression")  # libjpeg's words
 _SURPLUS = re.compile(r"(\d+) extraneous bytes before marker 0x(\w\w)")
 
@@ -45,6 +46,11 @@ class Header(NamedTuple):
     @property
     def bands(self) -> int:
         return self.frame[1][5]
+
+    @property
+    def colour_space(self) -> str:
+        """What to decode to. OpenCV makes RGB from grey more quickly than libjpeg does."""
+        return "GRAY" if self.bands == 1 else "RGB"
 
 
 def read_header(file: BinaryIO) -> Header:
@@ -85,19 +91,22 @@ def join(segments: tuple[Segment, ...] | list[Segment]) -> bytes:
 
 
 def decode(content: bytes, shrunk: bool = False) -> NDArray[Any] | None:
-    """The stored RGB pixels, or None for a kind of JPEG that TurboJPEG lacks. Raises ValueError for damage.
+    """The stored grey or RGB pixels; None for a kind that TurboJPEG lacks. Raises ValueError for damage.
 
     Args:
         content: the whole file.
         shrunk: give grey at an eighth of the size, which reads all the data at less cost.
     """
-    options = {"colorspace": "GRAY", "min_height": 1, "min_width": 1} if shrunk else {}
-    try:
+    header = read_header(io.BytesIO(content))
+    options = (
+        {"colorspace": "GRAY", "min_height": 1, "min_width": 1}
+        if shrunk
+        else {"colorspace": header.colour_space}
+    )
+    with suppress(ValueError):
         return simplejpeg.decode_jpeg(content, **options)
-    except ValueError:
-        # libjpeg reports only the first flaw, so a harmless one in the header could hide damage.
-        header = read_header(io.BytesIO(content))
-        content = START + join(header.segments) + content[header.scan_start :]
+    # libjpeg reports only the first flaw, so a harmless one in the header could hide damage.
+    content = START + join(header.segments) + content[header.scan_start :]
     try:
         return simplejpeg.decode_jpeg(content, **options)
     except ValueError as error:
@@ -114,4 +123,4 @@ def _is_padding(complaint: str, content: bytes) -> bool:
     if not surplus:
         return False
     count, marker = int(surplus[1]), bytes([0xFF, int(surplus[2], 16)])
-    return (marker == END and count <= _HARMLESS_SURPLUS) or bytes(count) + marker in content
+    return (marker == END and count <= HARMLESS_SURPLUS) or bytes(count) + marker in content

@@ -59,12 +59,27 @@ def upright(stored: Pixels, orientation: int) -> Pixels:
     return cv2.flip(pixels, _FLIP_CODES[across, down]) if across or down else pixels
 
 
+def upright_window(window: Window, size: Size, orientation: int) -> Window:
+    """Where a `window` of the stored pixels lies in the upright picture of `size` with this `orientation`."""
+    transposed, across, down = _STEPS[orientation]
+    return _mirrored(_transposed(window) if transposed else window, size, across, down)
+
+
 def stored_window(window: Window, size: Size, orientation: int) -> Window:
     """Where the file stores a `window` of an upright picture of `size` with this `orientation`."""
-    left, top, right, bottom = window
     transposed, across, down = _STEPS[orientation]
+    window = _mirrored(window, size, across, down)
+    return _transposed(window) if transposed else window
+
+
+def _transposed(window: Window) -> Window:
+    return window[1], window[0], window[3], window[2]
+
+
+def _mirrored(window: Window, size: Size, across: bool, down: bool) -> Window:
+    left, top, right, bottom = window
     if across:
         left, right = size[0] - right, size[0] - left
     if down:
         top, bottom = size[1] - bottom, size[1] - top
-    return (top, left, bottom, right) if transposed else (left, top, right, bottom)
+    return left, top, right, bottom

@@ -31,6 +31,9 @@ class Source(ABC):
     def forget(self) -> None:  # noqa: B027  # only files have anything to free
         """Free whatever can be decoded again."""
 
+    def prepare(self) -> None:  # noqa: B027  # only files have anything to prepare
+        """Do now, on this thread, whatever makes later windows quick to read."""
+
     @abstractmethod
     def _read(self, window: Window) -> Pixels: ...
 

@@ -61,8 +61,14 @@ def _from_file(path: Path, source: Source) -> Ground:
 def _cached(source: Source, inputs: Sequence[str | bytes], make: Callable[[], Ground]) -> Ground:
     if not isinstance(source, Photo):
         return make()
+
+    def make_entry() -> bytes:
+        ground = make()
+        source.prepare()  # while the file is in memory, so that a cold cache is filled in one pass
+        return ground.to_bytes()
+
     key = cache.digest(_ENTRY_VERSION, cache.file_stamp(source.path), *inputs)
-    return Ground.from_bytes(cache.remember("roads", key, lambda: make().to_bytes()))
+    return Ground.from_bytes(cache.remember("roads", key, make_entry))
 
 
 def from_levels(mask: ArrayLike) -> Runs:

@@ -59,14 +59,14 @@ def file_stamp(path: Path) -> str:
         # A second edit within one tick of the clock would leave the status as it is.
         if abs(time.time_ns() - max(status.st_ctime_ns, status.st_mtime_ns)) < _CLOCK_TICK_NS:
             return _hash_of(path)
-        return _remembered_hash(path.absolute(), file_version(status))
+        return _remembered_hash(os.fspath(path.absolute()), file_version(status))
     except OSError as error:
         raise FileError(path, None, f"{error.strerror or error}") from error
 
 
 @lru_cache(maxsize=256)  # one sample asks several times
-def _remembered_hash(path: Path, version: tuple[int, ...]) -> str:
-    return remember("stamps", digest(f"{path}{version}"), lambda: _hash_of(path).encode()).decode()
+def _remembered_hash(path: str, version: tuple[int, ...]) -> str:
+    return remember("stamps", digest(f"{path}{version}"), lambda: _hash_of(Path(path)).encode()).decode()
 
 
 def _hash_of(path: Path) -> str:

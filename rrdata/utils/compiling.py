@@ -10,10 +10,10 @@ _with_signatures: list["_Compiled"] = []
 
 
 @overload
-def compiled(function_or_signature: str, /) -> Callable[[Function], Function]: ...
+def compiled(function_or_signature: str, /, *, allocates: bool = True) -> Callable[[Function], Function]: ...
 @overload
 def compiled(function_or_signature: Function, /) -> Function: ...
-def compiled(function_or_signature: Any, /) -> Any:
+def compiled(function_or_signature: Any, /, *, allocates: bool = True) -> Any:
     """Compile a function on first use: write `@compiled` or `@compiled("int64(float32[:, ::1])")`.
 
     It runs without the interpreter's lock, checks no index, and divides by zero as NumPy does. It may call
@@ -22,10 +22,12 @@ def compiled(function_or_signature: Any, /) -> Any:
     Args:
         function_or_signature: the function, which is compiled again for each new set of argument types; or
             the one Numba signature that it takes, which lets `compile_all` prepare it.
+        allocates: False if neither it nor what it calls makes an array. Arrays are then passed between
+            functions without counting references, which can halve the time of a tight loop.
     """
     if isinstance(function_or_signature, str):
-        return lambda function: _Compiled(function, function_or_signature)
-    return _Compiled(function_or_signature, None)
+        return lambda function: _Compiled(function, function_or_signature, allocates)
+    return _Compiled(function_or_signature, None, allocates)
 
 
 def compile_all() -> None:
@@ -35,9 +37,10 @@ def compile_all() -> None:
 
 
 class _Compiled:
-    def __init__(self, function: Callable[..., Any], signature: str | None) -> None:
+    def __init__(self, function: Callable[..., Any], signature: str | None, allocates: bool) -> None:
         update_wrapper(self, function)
         self._function, self._signature = function, signature
+        self._options = {} if allocates else {"_nrt": False}
         self._dispatcher: Any = None
         if signature:
             _with_signatures.append(self)
@@ -64,7 +67,7 @@ class _Compiled:
     def _compile(self) -> Any:
         import numba
 
-        dispatcher = cast(Any, numba).njit(self._function, nogil=True, error_model="numpy")
+        dispatcher = cast(Any, numba).njit(self._function, nogil=True, error_model="numpy", **self._options)
         try:
             dispatcher.enable_caching()  # beside the source or, if that is read-only, in the user's home
         except RuntimeError:
