@@ -1,5 +1,6 @@
 """What the adapters share: their options, and the way from a framework's arrays to FillDuck and back."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, NamedTuple, TypedDict
@@ -7,12 +8,15 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
+from tqdm import tqdm
 
 from rrdata import geometry
+from rrdata.adapters.classes import CallerClasses, classes_of, names_in_files, sort_boxes
 from rrdata.adapters.draws import Draws
 from rrdata.datasets import open_dataset
-from rrdata.fillduck import DENSITY, ClassKey, FillDuck
-from rrdata.geometry import Boxes, Ints, Objects, Pixels
+from rrdata.fillduck import DENSITY, ClassKey, Exclusions, FillDuck
+from rrdata.formats import IGNORED
+from rrdata.geometry import Boxes, Ints, Pixels
 from rrdata.imaging import ArraySource
 from rrdata.sample import (
     Names,
@@ -23,7 +27,7 @@ from rrdata.sample import (
     checked_road,
     visible_parts,
 )
-from rrdata.utils import InputError, did_you_mean
+from rrdata.utils import InputError, did_you_mean, rank_and_world_size
 
 Donors = Sequence[Sample] | str | PathLike[str]
 
@@ -35,6 +39,9 @@ class FillDuckOptions(TypedDict, total=False):
     classes: Iterable[ClassKey] | None
     density: float
     weights: Mapping[Any, float] | None
+    pastes: int | None
+    exclude: Exclusions | None
+    class_map: Mapping[str, str] | None  # as for `open_dataset`. The caller's own boxes are left as they are
 
 
 class Options(FillDuckOptions, total=False):
@@ -53,17 +60,12 @@ class Added(NamedTuple):
     labels: Ints  # in the caller's numbering
     names: list[str] | None
 
-    @classmethod
-    def between(cls, before: Sample, after: Sample, first_label: int = 0) -> "Added | None":
-        boxes, labels = after.boxes[len(before.boxes) :], after.labels[len(before.boxes) :]
-        if not len(boxes):
-            return None
-        names = [after.classes[label] for label in labels] if after.classes else None
-        return cls(after.canvas.render(), boxes, labels + first_label, names)
-
 
 class Paster:
-    """FillDuck for a caller's own arrays and labels. It keeps the donors' bank, and not the donors."""
+    """FillDuck for a caller's own arrays and labels. It keeps the donors' bank, and not the donors.
+
+    Its arguments are those in `Options`.
+    """
 
     def __init__(
         self,
@@ -72,20 +74,34 @@ class Paster:
         classes: Iterable[ClassKey] | None = None,
         density: float = DENSITY,
         weights: Mapping[Any, float] | None = None,
+        pastes: int | None = None,
+        exclude: Exclusions | None = None,
+        class_map: Mapping[str, str] | None = None,
         names: Sequence[str] | None = None,
         first_label: int = 0,
         fill: Mapping[str, Any] | None = None,
     ) -> None:
         if isinstance(donors, str | PathLike):
-            donors = open_dataset(donors)
-        self.names = _class_names(names, donors)
+            donors = open_dataset(donors, class_map=class_map)
+            names, class_map = names or names_in_files(donors), None
+        names = names or classes_of(donors)
+        if class_map and not names:
+            raise InputError("class_map needs names=, the list of every class's name")
+        self.numbering = CallerClasses.of(names, class_map, donors) if names else None
+        self.names = self.numbering.names if self.numbering else None
+        self._numbers = self.numbering.numbers() if self.numbering else None
         self.first_label = first_label
         self.fill = {"iscrowd": 0, **(fill or {})}
         self.draws = Draws()
         if classes is not None:
             classes = map(self._from_zero, [classes] if isinstance(classes, str | int) else classes)
         weights = {self._from_zero(key): weight for key, weight in (weights or {}).items()}
-        self.fillduck = FillDuck(classes, density, donors=donors, weights=weights)
+        if donors is not None:
+            announce(f"preparing donors from {len(donors)} photos")
+        self.fillduck = FillDuck(
+            classes, density, donors=donors, weights=weights, pastes=pastes, exclude=exclude
+        )
+        announce(str(self.fillduck.forecast or "with no donors, FillDuck copies each image's own objects"))
         choice = self.fillduck.choice
         self._needs_names = donors is not None or choice.classes is not None or bool(choice.weights)
 
@@ -108,10 +124,22 @@ class Paster:
         boxes, usable = visible_parts(boxes, source.size)
         numbers, names = self._numbered(labels, len(boxes))
         crowd = checked_flags(np.zeros(len(boxes)) if crowd is None else crowd, len(boxes), "iscrowd")
-        objects, ignored = Objects.plain(boxes, numbers).select(usable & ~crowd), boxes[usable & crowd]
+        if self.numbering:
+            numbers, names = self.numbering.table[numbers], self.numbering.classes
+        objects, ignored, others = sort_boxes(boxes, np.where(crowd, IGNORED, numbers), usable)
         runs = checked_road(road, source.size)
-        sample = Sample.assemble(source, objects, ignored=ignored, road=runs, classes=names)
-        return Added.between(sample, self.fillduck(sample, rng), self.first_label)
+        sample = Sample.assemble(source, objects, ignored=ignored, others=others, road=runs, classes=names)
+        return self.added(sample, self.fillduck(sample, rng))
+
+    def added(self, before: Sample, after: Sample) -> Added | None:
+        """What FillDuck added to `before` to make `after`, in the caller's numbers and names."""
+        boxes, labels = after.boxes[len(before.boxes) :], after.labels[len(before.boxes) :]
+        if not len(boxes):
+            return None
+        numbers = labels if self._numbers is None else self._numbers[labels]
+        known = self.names or after.classes
+        names = [known[number] for number in numbers] if known else None
+        return Added(after.canvas.render(), boxes, numbers + self.first_label, names)
 
     def require_values(self, fields: Iterable[str], hint: str = "") -> None:
         """Refuse per-box fields that `values` cannot extend, whether or not this image gets a paste."""
@@ -132,7 +160,12 @@ class Paster:
             return key
         if int(key) < self.first_label:
             raise InputError(f"there is no class {key}, since first_label is {self.first_label}")
-        return int(key) - self.first_label
+        number = int(key) - self.first_label
+        if self.numbering is None or number >= len(self.numbering.names):
+            return number
+        if self.numbering.table[number] < 0:
+            raise InputError(f"class {key}, {self.numbering.names[number]}, is not one that can be pasted")
+        return int(self.numbering.table[number])
 
     def _numbered(self, labels: ArrayLike, count: int) -> tuple[Ints, Names]:
         array, names = np.asarray(labels), self.names
@@ -166,9 +199,7 @@ def from_pil(image: Image.Image) -> Pixels:
     return np.asarray(image)
 
 
-def _class_names(names: Sequence[str] | None, donors: Sequence[Sample] | None) -> Names:
-    first = donors[0] if donors is not None and len(donors) else None
-    theirs = first.classes if isinstance(first, Sample) else None
-    if names is not None and theirs is not None and tuple(names) != theirs:
-        raise InputError(f"the donors' classes are {list(theirs)}, but the labels' are {list(names)}")
-    return theirs if names is None else tuple(names)
+def announce(text: str) -> None:
+    """Tell the user on standard error, once for all ranks. Training frameworks hide other loggers' lines."""
+    if rank_and_world_size()[0] == 0:
+        tqdm.write(f"rrdata: {text}", file=sys.stderr)

@@ -16,7 +16,7 @@ from rrdata.adapters.draws import Draws
 from rrdata.adapters.paster import Added, Options, Paster, from_pil
 from rrdata.geometry import Pixels
 from rrdata.sample import Sample
-from rrdata.transforms import Step
+from rrdata.transforms import Compose, Step
 from rrdata.utils import InputError
 
 Target = dict[str, Any]
@@ -108,7 +108,8 @@ class DetectionDataset(torch.utils.data.Dataset[tuple[Any, Target]]):
     """Samples as `(image, target)`, with labels from 1. Load it with `collate`.
 
     Args:
-        recipe: an rrdata step that runs first, such as `train_recipe(donors=data)`.
+        data: the samples.
+        recipe: an rrdata step that runs first, such as `train_recipe(donors=data)`. It draws from `data`.
         transforms: v2 transforms that run next.
         road: whether targets carry the cached road map, for a `FillDuck` among the `transforms`.
     """
@@ -121,7 +122,8 @@ class DetectionDataset(torch.utils.data.Dataset[tuple[Any, Target]]):
         transforms: Callable[[Any, Target], tuple[Any, Target]] | None = None,
         road: bool = False,
     ) -> None:
-        self.data, self.recipe, self.transforms, self.road = data, recipe, transforms, road
+        self.data, self.transforms, self.road = data, transforms, road
+        self.recipe = None if recipe is None else Compose([recipe]).drawing_from(data)
         self._draws = Draws()
 
     def __len__(self) -> int:

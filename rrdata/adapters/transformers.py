@@ -1,15 +1,17 @@
 """FillDuck for the COCO annotations that transformers' image processors take. It imports nothing from it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, Unpack
 
 import numpy as np
 from PIL import Image
 
 from rrdata import geometry
+from rrdata.adapters.draws import Draws
 from rrdata.adapters.paster import Options, Paster, from_pil
 from rrdata.geometry import Boxes, Ints, Pixels
 from rrdata.sample import Sample
+from rrdata.transforms import Compose, Step
 from rrdata.utils import InputError
 
 Picture = TypeVar("Picture", Image.Image, Pixels)
@@ -56,8 +58,34 @@ class FillDuck:
         return Image.fromarray(added.image) if isinstance(image, Image.Image) else added.image, longer
 
 
+class DetectionDataset:
+    """Samples as an image processor's `images` and `annotations`, or as what it makes of them.
+
+    Args:
+        data: the samples.
+        recipe: an rrdata step, such as `train_recipe(donors=data)`. It draws from `data`.
+        processor: if given, an item is its `{"pixel_values": ..., "labels": ...}` for one image.
+    """
+
+    def __init__(
+        self, data: Sequence[Sample], recipe: Step | None = None, processor: Callable[..., Any] | None = None
+    ) -> None:
+        self.data, self.processor, self._draws = data, processor, Draws()
+        self.recipe = Compose([] if recipe is None else [recipe]).drawing_from(data)
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __getitem__(self, index: int) -> Any:
+        image, target = to_coco(self.recipe(self.data[index], self._draws.from_torch()), index)
+        if self.processor is None:
+            return image, target
+        inputs = self.processor(images=image, annotations=target, return_tensors="pt")
+        return {key: batch_of_one[0] for key, batch_of_one in inputs.items()}
+
+
 def to_coco(sample: Sample, image_id: int = 0) -> tuple[Pixels, dict[str, Any]]:
-    """A sample, after any of rrdata's steps, as an image processor's `images` and `annotations`."""
+    """A `sample` as an image processor's `images` and `annotations`, the latter with this `image_id`."""
     annotations = _as_annotations(sample.boxes, sample.labels, image_id)
     return sample.image.copy(), {"image_id": image_id, "annotations": annotations}
 

@@ -39,6 +39,9 @@ class Index(NamedTuple):
     highest: Floats
     photo_names: Texts  # of all the data's photos
     photo_objects: Ints
+    outliers: (
+        Ints  # (K, 3) the photo, row and label of each object that is odd for its class, the oddest first
+    )
 
 
 class DonorBank:

@@ -16,7 +16,7 @@ from rrdata.imaging import Photo
 from rrdata.sample import Names, Sample
 from rrdata.utils import InputError, cache, in_parallel, with_bar
 
-_VERSION = "5"  # part of the cache key: raise it with any change to a bank's content
+_VERSION = "7"  # part of the cache key: raise it with any change to a bank's content
 MAX_PER_CLASS, MAX_BYTES = 2000, 256 * 2**20
 _MAX_SIDE = 192  # larger patches are shrunk
 _MAX_PER_IMAGE = 96
@@ -67,9 +67,14 @@ def _build(data: Sequence[Sample], choice: ClassChoice) -> bytes:
     """Choose patches from the boxes alone, and then decode only the photos that hold them."""
     names, rng = data[0].classes, np.random.default_rng(0)
     norms = donors.ClassNorms.of(with_bar(data, len(data), "measuring the classes"))
-    scenes, labels, photo_names = [], [], []
+    scenes: list[_Scene] = []
+    labels, photo_names, oddities = [], [], []
     for sample in with_bar(data, len(data), "choosing donors"):
-        wanted = choice.includes(names, sample.labels) & norms.are_usual(sample)
+        excess = norms.excess(sample)
+        wanted = choice.includes(names, sample.labels) & (excess <= 0)
+        whole = geometry.inside(sample.boxes, (1, 1, sample.size[0] - 1, sample.size[1] - 1))
+        for row in np.flatnonzero((excess > 0) & whole).tolist():  # one that the edge cuts is merely cut
+            oddities.append((-excess[row], len(scenes), sample.objects.rows[row], sample.labels[row]))
         patches = donors.own_patches(sample, wanted, _MAX_PER_IMAGE, rng)
         scenes.append(_Scene(fit_perspective(sample.objects, sample.size), patches))
         labels.append(sample.labels)
@@ -107,6 +112,7 @@ def _build(data: Sequence[Sample], choice: ClassChoice) -> bytes:
         lowest=norms.lowest,
         highest=norms.highest,
         photo_names=np.array(photo_names),
+        outliers=np.array([place for _, *place in sorted(oddities)], np.int64).reshape(-1, 3),
         photo_objects=np.array([len(some) for some in labels]),
     )
     return DonorBank.pack(index, [cut.picture for cut in cuts])

@@ -22,7 +22,7 @@ from rrdata.fillduck.patches import Patches, margins, with_margins
 from rrdata.fillduck.placement import place
 from rrdata.geometry import Flags, Floats, Ints, Perspective, fit_perspective
 from rrdata.roads import Road
-from rrdata.sample import Sample
+from rrdata.sample import Origin, Sample
 from rrdata.utils import InputError, in_parallel
 
 DENSITY = 0.00007  # above the paper's, since estimated maps hold only the surest part of the road
@@ -124,6 +124,21 @@ class FillDuck(Pasting):
             bound,
         )
         self.forecast = Forecast(names, weights, usable, placed, usable * bound)
+
+    def donors_of(self, label: int) -> list[Origin]:
+        """The bank's objects of the class `label` that may be pasted."""
+        if not self.bank:
+            return []
+        patches = self.bank.patches
+        rows, slots = ((patches.labels == label) & self._allowed[:, None]).nonzero()
+        return list(map(Origin, patches.photos[rows].tolist(), patches.rows[rows, slots].tolist()))
+
+    def outliers_of(self, label: int) -> list[Origin]:
+        """The donors' objects of the class `label` that are passed over as odd, the oddest first."""
+        if not self.bank:
+            return []
+        photos, rows, _ = self.bank.index.outliers[self.bank.index.outliers[:, 2] == label].T
+        return list(map(Origin, self.bank.index.photo_names[photos].tolist(), rows.tolist()))
 
     def plan(self, sample: Sample, rng: np.random.Generator) -> Plan | str:
         if self.bank is not None and sample.classes != self._bank_classes:

@@ -43,9 +43,13 @@ class ClassNorms(NamedTuple):
 
     def are_usual(self, sample: Sample) -> Flags:
         """For each of the `sample`'s objects. Those of a class that was never seen are."""
+        return self.excess(sample) <= 0
+
+    def excess(self, sample: Sample) -> Floats:
+        """How far each of the `sample`'s objects is outside its bounds."""
         shapes, rows = _shapes(sample), np.minimum(sample.labels, len(self.lowest) - 1)
-        within = ((shapes >= self.lowest[rows]) & (shapes <= self.highest[rows])).all(axis=1)
-        return within | (rows != sample.labels)
+        beyond = np.maximum(self.lowest[rows] - shapes, shapes - self.highest[rows]).max(axis=1)
+        return np.where(rows == sample.labels, beyond, 0)
 
 
 def _shapes(sample: Sample) -> Floats:

@@ -13,7 +13,7 @@ from rrdata.geometry import Flags, Ints, Texts
 from rrdata.utils import FileError, InputError
 
 Exclusions = Iterable[tuple[str, int]] | str | PathLike[str]
-_LINE = re.compile(r'"?(?P<name>.+?)"?[\s,;]+"?(?P<row>\d+)"?[\s,;]*(\s#.*)?')
+_LINE = re.compile(r'("(?P<quoted>.+?)"|(?P<name>.+?))[\s,;]+"?(?P<row>\d+)"?[\s,;]*(\s#.*)?')
 
 
 def exclusion_line(name: str, row: int, note: str) -> str:
@@ -61,7 +61,7 @@ def _read(path: Path) -> Iterable[tuple[str, int]]:
     lines = [(number, line) for number, line in lines if line.strip(",;") and not line.startswith("#")]
     for number, line in lines:
         if match := _LINE.fullmatch(line):
-            yield match["name"], int(match["row"])
+            yield match["quoted"] or match["name"], int(match["row"])
         elif number != lines[0][0] or not re.search(r"\brow\W*$", line, re.IGNORECASE):  # a header
             raise FileError(
                 path, number, f"expected a photo's name and a row, as in `DJI_0001, 3`: {line[:60]!r}"

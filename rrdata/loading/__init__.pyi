@@ -1,6 +1,7 @@
 from .batch import AnchorBatch as AnchorBatch
 from .batch import Batch as Batch
 from .batch import collate as collate
+from .fixed_size import fixed_size_recipe as fixed_size_recipe
 from .loader import Loader as Loader
 from .loader import make_loader as make_loader
 from .overrides import UNSET as UNSET

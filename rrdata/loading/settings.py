@@ -4,10 +4,12 @@ import importlib.util
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
 
 from rrdata.datasets import Survey
 from rrdata.fillduck import MAX_DENSITY, MAX_PASTES, FillDuck, Pasting
+from rrdata.geometry import Floats
 from rrdata.loading.recipes import BALANCED, MOSAIC, train_recipe
 from rrdata.sample import Sample
 from rrdata.transforms import PAPER_SCALES, Compose, Step
@@ -50,10 +52,14 @@ class RecipeSettings(Settings):
         return 1.0 if self.working_scale == "auto" else self.working_scale
 
     def fitted(self, found: Survey) -> "RecipeSettings":
-        """With an "auto" working scale replaced by the one that brings the objects to a good size."""
-        if self.working_scale != "auto" or not len(found.labels):
+        """`for_objects`, with the objects that a survey `found`."""
+        return self.for_objects(found.sizes)
+
+    def for_objects(self, sizes: Floats) -> "RecipeSettings":
+        """With an "auto" working scale replaced by one that suits objects of these (N, 2) `sizes`."""
+        if self.working_scale != "auto" or not len(sizes):
             return self
-        scale = min(_GOOD_SIZE / found.typical_size, _MAX_ENLARGING)
+        scale = min(_GOOD_SIZE / float(np.median(np.sqrt(sizes.prod(axis=1)))), _MAX_ENLARGING)
         if 1 / _CLOSE_ENOUGH < scale < _CLOSE_ENOUGH:
             scale = 1.0
         return self.model_copy(update={"working_scale": float(f"{scale:.2g}")})

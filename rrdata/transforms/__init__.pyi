@@ -9,6 +9,7 @@ from .geometry import MultiScale as MultiScale
 from .geometry import RandomCrop as RandomCrop
 from .geometry import crop as crop
 from .geometry import fit_within as fit_within
+from .geometry import rescale as rescale
 from .geometry import resize as resize
 from .geometry import survives_crop as survives_crop
 from .ignore import MaskIgnore as MaskIgnore

@@ -1,4 +1,4 @@
-"""The contact sheet: a row of four panels for each image."""
+"""The contact sheet: for each image, four panels and a row of enlarged pastes."""
 
 import cv2
 import numpy as np
@@ -7,7 +7,8 @@ from PIL import Image, ImageDraw, ImageFont
 from rrdata.geometry import Pixels
 from rrdata.imaging import draw_boxes, draw_road
 from rrdata.sample import Sample
-from rrdata.tools.preview.stages import Stages, box_colours
+from rrdata.tools.preview.figures import ZOOM_SIDE, box_colours, class_names, enlarged_pastes
+from rrdata.tools.preview.stages import Stages
 from rrdata.transforms import fit_within
 
 _SCENE, _CROP = (512, 288), (288, 288)
@@ -29,11 +30,20 @@ def sheet_row(stages: Stages) -> Pixels:
     for left, (width, _), panel in zip(_LEFTS, _PANELS, panels, strict=False):
         left += (width - panel.shape[1]) // 2
         row[: panel.shape[0], left : left + panel.shape[1]] = panel
-    return row
+    lefts = range(_GAP, _LEFTS[-1] - ZOOM_SIDE, ZOOM_SIDE + _GAP)
+    zooms = dict(zip(lefts, enlarged_pastes(stages.pasted, len(lefts)), strict=False))
+    if not zooms:
+        return row
+    below = _strip(
+        ZOOM_SIDE + _CAPTION, {left: " + ".join(class_names(zoom))[:20] for left, zoom in zooms.items()}
+    )
+    for left, zoom in zooms.items():
+        below[:ZOOM_SIDE, left : left + ZOOM_SIDE] = zoom.image  # without boxes, which would hide a seam
+    return np.concatenate([row, below])
 
 
 def contact_sheet(rows: list[Pixels], targets: str) -> Pixels:
-    titles = "road map", "pastes, in magenta", "training crop", targets
+    titles = "road map", "pastes, in magenta", "training crop or mosaic", targets
     return np.concatenate([_strip(_CAPTION + 2, dict(zip(_LEFTS, titles, strict=False))), *rows])
 
 

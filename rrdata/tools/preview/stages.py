@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rrdata import geometry
+from rrdata.datasets import Dataset
 from rrdata.fillduck import Pasting
-from rrdata.geometry import Colour, Pixels
-from rrdata.imaging import PASTE_COLOUR, class_colours, draw_anchor_matches, draw_heatmap
+from rrdata.geometry import Pixels
+from rrdata.imaging import draw_anchor_matches, draw_heatmap
 from rrdata.loading import Stream
 from rrdata.sample import Sample
 from rrdata.targets import HeatmapTargets, Targets
-from rrdata.transforms import Compose, Step
+from rrdata.transforms import BalancedSampling, Compose, Step
 
 
 class Stages(NamedTuple):
@@ -27,24 +28,25 @@ class Stages(NamedTuple):
     def summary(self) -> str:
         if self.pasted.no_paste_reason:
             return f"nothing pasted: {self.pasted.no_paste_reason}"
-        return f"{self.pasted.pasted.sum()} objects pasted, {self.final.pasted.sum()} of them in the crop"
+        kind = "mosaic" if self.final.panes else "crop"
+        return f"{self.pasted.pasted.sum()} objects pasted; the {kind} holds {self.final.pasted.sum()} pastes"
 
 
-def trace(stream: Stream, recipe: Compose, rival: Step, targets: Targets, position: int) -> Stages:
+def trace(
+    data: Dataset, stream: Stream, recipe: Compose, rival: Step, targets: Targets, position: int
+) -> Stages:
     """The sample that the loader gives at this position of its first epoch."""
     original, rng = stream.draw(0, position)
     rival_rng = copy.deepcopy(rng)
     before = pasted = final = original
     for step, result in recipe.trace(original, rng):
+        if isinstance(step, BalancedSampling):
+            before = pasted = result
+            original = data[data.names.index(result.name)]
         if isinstance(step, Pasting):
             before, pasted = final, result
         final = result
     return Stages(original, before, pasted, rival(before, rival_rng), final, _draw_targets(final, targets))
-
-
-def box_colours(sample: Sample) -> list[Colour]:
-    by_class = zip(class_colours(sample.labels), sample.pasted, strict=True)
-    return [PASTE_COLOUR if pasted else colour for colour, pasted in by_class]
 
 
 def _draw_targets(sample: Sample, targets: Targets) -> Pixels:

@@ -8,10 +8,12 @@ import numpy as np
 
 from rrdata.datasets import Dataset, survey
 from rrdata.fillduck import FillDuck
-from rrdata.geometry import Ints, Pixels
+from rrdata.geometry import Pixels
 from rrdata.imaging import encode
-from rrdata.loading import RecipeSettings, Stream
+from rrdata.loading import RecipeSettings, Stream, fixed_size_recipe
 from rrdata.targets import HeatmapTargets, Targets
+from rrdata.tools.preview.epoch import PLANNED_CROPS, default_fillduck, estimate_epoch
+from rrdata.tools.preview.gallery import donor_gallery
 from rrdata.tools.preview.page import GENERATOR, page_section, render_page
 from rrdata.tools.preview.sheet import contact_sheet, sheet_row
 from rrdata.tools.preview.stages import trace
@@ -19,6 +21,7 @@ from rrdata.utils import InputError, in_parallel, write_atomically
 
 PAGE, SHEET = "index.html", "sheet.png"
 _SIZED_IMAGES = 500  # enough to choose the working scale
+_USUAL_LONG_SIDE = 1500
 
 
 def write_preview(
@@ -29,60 +32,79 @@ def write_preview(
     count: int,
     seed: int,
     bank_images: int | None,
+    ultralytics: int | None = None,
 ) -> list[str]:
-    """Show the first `count` samples that training gets with this seed, and return a line on each.
+    """Write the page and the sheet, and return a line on each sample and on the settings.
 
-    So that a preview never waits, the donor bank is made from at most `bank_images` images.
+    Args:
+        data: the split to show.
+        settings: the recipe.
+        targets: what to draw beside each crop.
+        out: the folder to write to.
+        count: how many of the first samples that training gets are shown.
+        seed: training's seed.
+        bank_images: so that a preview never waits, it uses only about so many photos; more if they are small.
+        ultralytics: an `imgsz`, to show what Ultralytics receives at that size.
     """
     data.require_outside(out)
     _require_replaceable(out)
-    if settings.working_scale == "auto":
-        settings = settings.fitted(survey(data.thinned(_SIZED_IMAGES)))
-    donors = data.thinned(bank_images or len(data))
-    recipe = settings.build(donors)
+    surveyed = survey(data.thinned(_SIZED_IMAGES))
+    settings = settings.fitted(surveyed)
+    allowance = max(_USUAL_LONG_SIDE / max(float(np.median(surveyed.long_sides)), 1), 1) ** 2
+    photos = data.thinned(min(round(bank_images * allowance), _SIZED_IMAGES)) if bank_images else data
+    notes = []
+    if ultralytics:
+        recipe, settings, test_size = fixed_size_recipe(
+            settings.model_copy(update={"crop": ultralytics}), photos
+        )
+        notes.append(f"These are RecipeTrainer's crops; validate and predict with imgsz={test_size}.")
+    else:
+        recipe = settings.build(photos)
     names = settings.fillduck, "default" if settings.fillduck == "paper" else "paper"
     rival = (
-        FillDuck(settings.classes, donors=donors)
+        FillDuck(settings.classes, donors=photos)
         if names[1] == "default"
         else FillDuck.paper(settings.classes)
     )
-    stream, count = Stream(data, seed), min(count, len(data))
+    stream, count = Stream(photos, seed), min(count, len(photos))
     kind = "heatmap" if isinstance(targets, HeatmapTargets) else "anchor matches"
 
-    def show(position: int) -> tuple[dict[str, Any], Pixels, Ints, str]:
-        stages = trace(stream, recipe, rival, targets, position)
-        counts = [
-            np.bincount(each.labels, minlength=len(data.classes))
-            for each in (stages.before, stages.rival, stages.pasted)
-        ]
+    def show(position: int) -> tuple[dict[str, Any], Pixels, str]:
+        stages = trace(photos, stream, recipe, rival, targets, position)
         return (
-            page_section(stages),
+            page_section(stages, ultralytics),
             sheet_row(stages),
-            np.array(counts),
             f"{stages.original.name}: {stages.summary}",
         )
 
-    sections, rows, counts, lines = zip(*in_parallel(show, count, "drawing"), strict=True)
-    notes = list(_notes(data, donors, settings))
-    about = [
-        f"The first {count} samples with seed {seed}, of {len(data)} images in {data.split.name}.",
-        *notes,
-    ]
-    page = render_page(list(sections), data.classes, np.sum(counts, axis=0), about, names, kind)
+    sections, rows, lines = zip(*in_parallel(show, count, "drawing"), strict=True)
+    epoch, pasting = estimate_epoch(data, surveyed, stream, recipe), default_fillduck(recipe)
+    notes += _notes(data, photos, settings)
+    page = render_page(
+        data.classes,
+        names,
+        about=[f"{len(data)} images in {data.split.name}, with seed {seed}.", *notes],
+        epoch=epoch.rows,
+        crops=len(data),
+        planned=PLANNED_CROPS,
+        gallery=donor_gallery(photos, epoch.uses, pasting),
+        sections=sections,
+        targets=kind,
+    )
     write_atomically(out / PAGE, page)
     write_atomically(out / SHEET, encode(contact_sheet(list(rows), kind), ".png"))
-    return [*lines, *notes]
+    return [*lines, *notes, *([f"{pasting.forecast}."] if pasting and pasting.forecast else [])]
 
 
-def _notes(data: Dataset, donors: Dataset, settings: RecipeSettings) -> Iterator[str]:
+def _notes(data: Dataset, photos: Dataset, settings: RecipeSettings) -> Iterator[str]:
     scales = ", ".join(f"{scale:g}" for scale in settings.scales)
     yield f"Crops of {settings.crop} pixels, at scales {scales}; --set preset=NAME shows a training preset's."
     if settings.scale != 1:
         yield f"The working scale is {settings.scale:g}."
-    if settings.fillduck == "default" and settings.bank and len(donors) < len(data):
+    if len(photos) < len(data):
         yield (
-            f"To be quick, donors come from a smaller bank, of {len(donors)} images. "
-            "With --whole-bank the pastes are exactly those of training with this recipe."
+            f"To be quick, crops and donors come from {len(photos)} evenly spaced images. "
+            "With --whole-bank they are exactly those of training with this recipe."
         )
 
 

@@ -1,5 +1,6 @@
 """What every adapter promises about processes and randomness."""
 
+import multiprocessing
 import pickle
 import subprocess
 import sys
@@ -12,10 +13,11 @@ import torch
 import rrdata
 from rrdata.adapters import torchvision, transformers
 from rrdata.adapters.draws import Draws
-from rrdata.adapters.ultralytics import TrainingSamples, add_fillduck
+from rrdata.adapters.ultralytics import TrainingSamples, add_fillduck, use_recipe
 from tests.rrdata.adapters import scenes
 
-ADAPTERS = ["albumentations", "torchvision", "torchvision dataset", "transformers", "ultralytics"]
+ADAPTERS = ["albumentations", "torchvision", "torchvision dataset", "transformers", "ultralytics", "recipe"]
+needs_fork = pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 
 
 def build(name, request):
@@ -37,6 +39,9 @@ def build(name, request):
     if name == "transformers":
         return partial(transformers.FillDuck(donors=donors), *transformers.to_coco(sample))
     dataset = request.getfixturevalue("yolo_dataset")()
+    if name == "recipe":
+        use_recipe(dataset)
+        return partial(dataset.get_image_and_label, 0)
     return partial(add_fillduck(dataset, donors=TrainingSamples(dataset)).get_image_and_label, 0)
 
 
@@ -45,6 +50,7 @@ def picture(result):
     return np.asarray(image).tobytes()
 
 
+@needs_fork
 @pytest.mark.parametrize("name", ADAPTERS)
 def test_draws_differ_across_workers_epochs_and_ranks_and_follow_the_seed(name, request, monkeypatch):
     def two_epochs(rank):
@@ -58,6 +64,7 @@ def test_draws_differ_across_workers_epochs_and_ranks_and_follow_the_seed(name, 
     assert two_epochs(rank=0) == first
 
 
+@needs_fork
 @pytest.mark.parametrize("name", ADAPTERS)
 def test_a_spawned_worker_pastes_as_a_forked_one(name, request):
     spawned, forked = (scenes.from_workers(build(name, request), how, workers=1) for how in ("spawn", "fork"))

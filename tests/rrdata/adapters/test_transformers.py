@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import rrdata
 from rrdata import InputError
-from rrdata.adapters.transformers import FillDuck, to_coco
-from tests.rrdata.adapters.scenes import SIZE, WIDTH, donors, labels_seen, left_half, scene
+from rrdata.adapters.transformers import DetectionDataset, FillDuck, to_coco
+from rrdata.adapters.ultralytics.samples import as_shares
+from tests.rrdata.adapters.scenes import NAMES, SIZE, WIDTH, donors, labels_seen, left_half, scene
 
 SAMPLE = scene()
 COUNT = len(SAMPLE.boxes)
@@ -59,3 +61,36 @@ def test_a_bare_list_or_a_grey_image_is_refused():
         FillDuck()(image, target["annotations"])
     with pytest.raises(InputError, match="must be RGB"):
         FillDuck()(Image.fromarray(image).convert("L"), target)
+
+
+def test_the_dataset_gives_the_whole_recipe():
+    processor = pytest.importorskip("transformers").DetrImageProcessor(do_resize=False)
+    recipe = rrdata.train_recipe(crop=96, mosaic=1, balanced=1, fillduck=False)
+    image, target = DetectionDataset([scene(labels=()), SAMPLE], recipe)[0]
+    boxes = rrdata.geometry.from_xywh(np.array([each["bbox"] for each in target["annotations"]]))
+    assert [each["category_id"] for each in target["annotations"]] == labels_seen(image, boxes)
+    item = DetectionDataset([SAMPLE], recipe, processor)[0]
+    assert item["pixel_values"].shape == (3, 96, 96)
+    assert len(item["labels"]["boxes"]) >= 4
+
+
+@pytest.mark.parametrize("as_path", [False, True])
+def test_a_class_map_keeps_the_callers_numbers(as_path, tmp_path):
+    names = ["DontCare", *NAMES[1:]]
+    for folder in ("images", "labels"):
+        (tmp_path / folder).mkdir()
+    Image.fromarray(SAMPLE.image).save(tmp_path / "images/a.png")
+    rows = np.column_stack([SAMPLE.labels, as_shares(SAMPLE.boxes, SIZE)])
+    np.savetxt(tmp_path / "labels/a.txt", rows, ["%d", *["%.7f"] * 4])
+    (tmp_path / "classes.txt").write_text("\n".join(names))
+
+    def pasted(**options):
+        source = {"donors": tmp_path} if as_path else {"names": names}
+        image, target = FillDuck(**source, **options)(*to_coco(SAMPLE))
+        new = target["annotations"][COUNT:]
+        boxes = rrdata.geometry.from_xywh(np.array([each["bbox"] for each in new]))
+        return set(zip(labels_seen(image, boxes), [each["category_id"] for each in new], strict=True))
+
+    assert pasted() == {(1, 1), (2, 2)}
+    assert pasted(classes=[2]) == pasted(class_map={"blue-beetle": "drop"}) == {(2, 2)}
+    assert pasted(class_map={"blue-beetle": "grasshopper"}) == {(1, 2), (2, 2)}

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 import rrdata
 from rrdata import InputError
-from rrdata.adapters.ultralytics import TrainingSamples, add_fillduck
+from rrdata.adapters.ultralytics import TrainingSamples, add_fillduck, map_classes, use_recipe
 from rrdata.imaging.photo import Photo
-from tests.rrdata.adapters.scenes import NAMES, donors, labels_seen
+from tests.rrdata.adapters.scenes import NAMES, donors, labels_seen, left_half
 
 COUNT = 9
 
@@ -53,7 +54,7 @@ def test_donors_that_are_tiny_at_640_are_still_pasted(yolo_dataset):
 def test_a_photo_is_not_decoded_again_once_its_road_is_cached(yolo_dataset, monkeypatch):
     dataset = hooked(yolo_dataset())
     dataset.get_image_and_label(0)
-    monkeypatch.setattr(Photo, "pixels", property(lambda _: pytest.fail("decoded")))
+    monkeypatch.setattr(Photo, "_read", lambda *_: pytest.fail("decoded"))
     assert len(dataset.get_image_and_label(0)["cls"]) > COUNT
 
 
@@ -146,3 +147,50 @@ def test_a_real_epoch_sees_right_classes_and_unchanged_validation(ultralytics, y
     dataset = rtdetr.build_dataset(rtdetr.data["train"], "train", 2)
     assert isinstance(dataset, RTDETRDataset)
     assert len(dataset.get_image_and_label(0)["cls"]) > COUNT
+
+
+def test_the_recipe_replaces_the_augmentation_until_mosaics_close(yolo_dataset, capsys):
+    dataset = yolo_dataset(imgsz=128)
+    assert use_recipe(dataset, mosaic=1, balanced=1) == 896  # 480 pixels, with objects of 14 brought to 26
+    assert "FillDuck pastes about" in capsys.readouterr().err
+    torch.manual_seed(0)
+
+    def counts():
+        items = [dataset[index % 4] for index in range(12)]
+        for item in items:
+            assert item["img"].shape == (3, 128, 128)
+            seen = labels_seen(item["img"].permute(1, 2, 0), corners(item["bboxes"], (128, 128)))
+            assert item["cls"].ravel().tolist() == seen
+        return [len(item["cls"]) for item in items]
+
+    assert min(counts()) >= 4
+    dataset.close_mosaic(hyp=None)
+    assert min(counts()) < 4
+
+
+def test_the_recipe_takes_road_maps_and_a_class_map(yolo_dataset, tmp_path):
+    dataset, validation = yolo_dataset(imgsz=512), yolo_dataset(augment=False)
+    (maps := tmp_path / "maps/train/roadmap").mkdir(parents=True)
+    for number in range(4):
+        Image.fromarray(255 * left_half()).save(maps / f"{number}.png")
+    class_map = {"ant": "grasshopper", "blue-beetle": "ignore"}
+    samples = TrainingSamples(dataset, class_map, tmp_path / "maps")
+    assert (samples[0].labels.tolist(), len(samples[0].ignored)) == ([0] * 6, 3)
+    assert np.array_equal(samples[0].road, left_half())
+
+    use_recipe(dataset, class_map=class_map, roadmaps=tmp_path / "maps")
+    map_classes(validation, class_map)
+    assert set(dataset[0]["cls"].ravel().tolist()) == {2}
+    assert validation[0]["cls"].ravel().tolist() == [2] * 6
+
+
+def test_the_recipe_trainer_validates_and_predicts_at_the_working_scale(ultralytics, yolo_folder):
+    from recipe_trainer import RecipeTrainer
+
+    model = ultralytics.YOLO("yolo11n.yaml")
+    settings = {"imgsz": 128, "batch": 2, "device": "cpu", "plots": False, "deterministic": False}
+    model.train(trainer=RecipeTrainer, data=yolo_folder(), epochs=2, close_mosaic=1, **settings)
+    trainer = model.trainer
+    assert trainer.train_loader.dataset[0]["img"].shape == (3, 128, 128)
+    assert trainer.test_loader.dataset.imgsz == trainer.validator.args.imgsz == 896
+    assert ultralytics.YOLO(trainer.best).overrides["imgsz"] == 896

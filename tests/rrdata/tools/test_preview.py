@@ -1,4 +1,5 @@
 import base64
+import html
 import io
 import os
 import re
@@ -7,9 +8,12 @@ import subprocess
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import rrdata
+from rrdata.tools.preview.epoch import PLANNED_CROPS
+from tests.browser import in_browser
 from tests.support import contents, invoke, modules_loaded_by
 
 
@@ -71,29 +75,55 @@ def test_a_preview_replaces_only_a_preview(demo_root, tmp_path):
     invoke("rrdata", "preview", demo_root, "--out", demo_root / "train/images/here", status=1)
 
 
-def test_a_browser_shows_every_picture_and_an_odd_name_as_text(own_root, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("no Chromium on PATH")
-    name = '<img src=x> & "it\'s" {{7}}'
+def test_the_epoch_table_agrees_with_the_loader(demo, demo_root, tmp_path):
+    invoke("rrdata", "preview", demo_root, "--count", 1, "--out", tmp_path)
+    batches = list(rrdata.make_loader(demo, rrdata.train_recipe(donors=demo), 8).steps(PLANNED_CROPS // 8))
+    bicycles = [batch.pasted[batch.valid & (batch.labels == 2)] for batch in batches]
+    real, pasted = torch.cat(bicycles).long().bincount() * len(demo) / PLANNED_CROPS
+    labelled = sum((sample.labels == 2).sum() for sample in demo)
+    cells = f"<th>bicycle</th><td>{labelled}</td><td>{real:.0f}</td><td>{pasted:.0f}</td><td>5.0</td>"
+    assert cells in (tmp_path / "index.html").read_text("utf-8")
+
+
+def test_it_shows_what_ultralytics_receives(demo_root, tmp_path):
+    output = invoke("rrdata", "preview", demo_root, "--count", 1, "--ultralytics", 320, "--out", tmp_path).output
+    assert "imgsz=960" in output
+    assert crops_in(tmp_path).shape == (1, 320, 320, 3)
+    assert "Ultralytics gets this, at 320" in (tmp_path / "index.html").read_text("utf-8")
+
+
+PROBE = """
+const donor = [...page.querySelectorAll(".donor")].find(box => box.value.includes("<img"));
+donor.click();
+const frame = page.querySelector("section .frame");
+frame.click();
+const growth = page.querySelector("dialog[open] img").width / frame.clientWidth;
+page.querySelector("dialog img").click();
+return {
+  growth,
+  closed: !page.querySelector("dialog").open,
+  loaded: page.images.length > 18 && [...page.images].every(image => image.naturalWidth > 0),
+  fits: page.documentElement.scrollWidth <= page.documentElement.clientWidth,
+  titles: [...page.querySelectorAll("h2, summary, text")].map(title => title.textContent),
+  ticked: page.querySelector("#excluded").value,
+};
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows allows no such file name")
+@pytest.mark.parametrize("width", [1366, 375])
+def test_a_browser_shows_odd_names_as_text_enlarges_and_lists_ticked_donors(own_root, tmp_path, width):
+    name, bicycle = '<img src=x> & "it\'s" {{7}}', "</text><b>bike"
     for part, suffix in (("images", "jpg"), ("annotations", "txt")):
         (own_root / f"val/{part}/val_0000.{suffix}").rename(own_root / f"val/{part}/{name}.{suffix}")
-    invoke("rrdata", "preview", own_root / "val", "--out", tmp_path / "out")
-    probe = """<script>onload = () => document.body.innerText = "@" + [
-        document.images.length > 18, [...document.images].every(image => image.naturalWidth > 0),
-        ...[...document.querySelectorAll("h2")].map(title => btoa(title.textContent))].join("@")</script>"""
-    page = tmp_path / "probed.html"
-    page.write_text((tmp_path / "out/index.html").read_text("utf-8") + probe, "utf-8")
-    flags = (
-        "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
-    )
-    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    command = [
-        browser,
-        *flags.split(),
-        *as_root,
-        f"--user-data-dir={tmp_path}/profile",
-        "--dump-dom",
-        page.as_uri(),
-    ]
-    shown = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
-    assert "@true@true@" in shown
-    assert f"@{base64.b64encode(name.encode()).decode()}" in shown
+    options = [own_root / "val", "--map", f"bicycle={bicycle}", "--set", "recipe.balanced=0", "--out", tmp_path / "out"]
+    invoke("rrdata", "preview", *options)
+    shown = in_browser(tmp_path / "out/index.html", width, PROBE)
+    assert (shown["loaded"], shown["fits"], shown["closed"]) == (True, True, True)
+    assert shown["growth"] > (2 if width > 800 else 1)
+    assert name in shown["titles"]
+    assert shown["titles"].count(bicycle) > 1
+
+    (tmp_path / "excluded.txt").write_text(shown["ticked"], "utf-8")
+    invoke("rrdata", "preview", *options, "--exclude", tmp_path / "excluded.txt")
+    assert shown["ticked"].strip() not in html.unescape((tmp_path / "out/index.html").read_text("utf-8"))
