@@ -1,6 +1,16 @@
-"""What FillDuck buys: train with no pasting, the paper's and the default at equal budget, and compare.
+"""What the recipe buys: train each arm at equal budget, with several seeds, and compare it with the one before.
 
-DATA is a VisDrone dataset with train and val splits. The same command goes on where it was stopped.
+DATA has train and val splits. An ARM is a name from the list below or, for a trial with rrtrain, a name and
+its settings, as in "masked:train.mask_unlabelled=true". The same command goes on where it was stopped, and
+more arms or seeds can be added to it.
+
+\b
+plain        scale, flip and crop alone
+no-pastes    the recipe without FillDuck
+recipe       the preset as it is
+yolo-own     a small YOLO with Ultralytics' default augmentation
+yolo-hook    the same with add_fillduck
+yolo-recipe  the same with the whole recipe
 """
 
 import json
@@ -10,153 +20,133 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from itertools import combinations, groupby, product
+from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 import click
 import numpy as np
 
 import rrdata
-from benchmarks.hold_out import FLIGHT
-from rrcli.common import OneLineErrorCommand
-from rrdata.utils.files import write_atomically
-from rrdata.utils.progress import usable_cores, with_bar
-from rrtrain.config.resolving import read_overrides
-from rrtrain.scoring.matching import Matches, match_images
-from rrtrain.scoring.official import summarise
-from rrtrain.scoring.protocols import choose_protocol, counted_rows
-from rrtrain.scoring.results import read_results
+import rrtrain
+from benchmarks.hold_out import flight_of
+from rrcli.common import PATH, OneLineErrorCommand
+from rrdata.utils import usable_cores, write_atomically
+from rrtrain.config import read_overrides
 
-ARMS = ("off", "paper", "default")
+NO_PASTES = "recipe.fillduck=off"
+ARMS = {"plain": [NO_PASTES, "recipe.balanced=0", "recipe.mosaic=0"], "no-pastes": [NO_PASTES], "recipe": []}
+YOLO_ARMS = ("yolo-own", "yolo-hook", "yolo-recipe")
 RARE = ("bicycle", "tricycle", "awning-tricycle")
-MEASURES = ("AP", "rare AP")
-Pair = tuple[str, str]
-Runs = dict[str, list[list[Matches]]]  # by arm, seed and image
 
 
-def train_and_detect(
-    root: Path, out: Path, options: Sequence[str], threads: int, arm: str, seed: int
-) -> Path:
-    """The folder of the last checkpoint's results. The best one's would be chosen on the scored images."""
-    run, results = out / f"{arm}-{seed}", out / f"{arm}-{seed}-results"
-    if results.exists():
-        return results
-    unfinished, log = results.with_suffix(".partial"), run.with_suffix(".log")
-    if unfinished.exists():
-        shutil.rmtree(unfinished)
-    train = rrdata.open_dataset(root, "train").split.home  # alone, so that the run does not validate too
-    own = ["--set", f"recipe.fillduck={arm}", "--set", f"seed={seed}"]
-    for words in (
-        ["run", train, "--out", run, *options, *own],
-        ["eval", run / "last.pt", root, "--out", unfinished],
-    ):
-        click.echo(f"rrtrain {words[0]}: {run}", err=True)
-        with log.open("a") as file:
-            command = [sys.executable, "-m", "rrtrain", *words]
-            limited = os.environ | {"OMP_NUM_THREADS": str(threads)}
-            if subprocess.run(command, stdout=file, stderr=file, env=limited).returncode:
-                raise click.ClickException(f"rrtrain {words[0]} did not finish; see {log}")
-    return unfinished.rename(results)
+@dataclass(frozen=True)
+class Plan:
+    root: Path
+    out: Path
+    preset: str
+    steps: int
+    assignments: Sequence[str]
+    threads: int
+
+    def results(self, arm: str, settings: Sequence[str], seed: int) -> Path:
+        """The folder of the last checkpoint's results. The best one's would be chosen on the scored images."""
+        run, results = self.out / f"{arm}-{seed}", self.out / f"{arm}-{seed}-results"
+        if results.exists():
+            return results
+        unfinished, log = Path(f"{results}.partial"), Path(f"{run}.log")
+        if unfinished.exists():
+            shutil.rmtree(unfinished)
+        if arm in YOLO_ARMS:
+            options = [f"--arm={arm.removeprefix('yolo-')}", f"--steps={self.steps}", f"--seed={seed}"]
+            commands = [["benchmarks.small_yolo", self.root, run, unfinished, *options]]
+        else:
+            own = [*self.assignments, *settings, f"seed={seed}", f"run.validate_every={self.steps}"]
+            options = [f"--preset={self.preset}", f"--steps={self.steps}", *(f"--set={one}" for one in own)]
+            commands = [
+                ["rrtrain", "run", self.root, "--out", run, *options],
+                ["rrtrain", "eval", run / "last.pt", self.root, "--out", unfinished],
+            ]
+        click.echo(f"training {run}", err=True)
+        for words in commands:
+            with log.open("a") as file:
+                limited = os.environ | {"OMP_NUM_THREADS": str(self.threads)}
+                if subprocess.run([sys.executable, "-m", *words], stdout=file, stderr=file, env=limited).returncode:
+                    raise click.ClickException(f"{run} did not finish; see {log}")
+        return unfinished.rename(results)
 
 
-def measures(images: Sequence[Matches]) -> tuple[float, float]:
-    scores = summarise(images)
-    rare = [scores.per_class[name]["AP"] for name in RARE if name in scores.per_class]
-    return scores.overall["AP"], np.mean(rare) if rare else np.nan
+def parsed(arm: str) -> tuple[str, list[str]]:
+    name, colon, settings = arm.partition(":")
+    if not colon and name not in (*ARMS, *YOLO_ARMS):
+        raise click.UsageError(f"there is no arm {name}; give its settings, as in {name}:recipe.colour=true")
+    return name, settings.split() if colon else ARMS.get(name, [])
 
 
-def intervals(
-    runs: Runs, groups: list[list[int]], with_seeds: bool, resamples: int
-) -> dict[Pair, np.ndarray]:
-    """The 2.5th and 97.5th percentiles of each difference.
-
-    All arms are scored on the same redrawn groups of images and, if asked, each on redrawn seeds.
-    """
-    rng, means = np.random.default_rng(0), {arm: [] for arm in runs}
-    for _ in with_bar(range(resamples), resamples, "resampling"):
-        images = sorted(
-            image for group in rng.integers(len(groups), size=len(groups)) for image in groups[group]
-        )
-        for arm, seeds in runs.items():
-            values = np.array([measures([run[image] for image in images]) for run in seeds])
-            means[arm].append((rng.choice(values, len(values)) if with_seeds else values).mean(axis=0))
-    return {
-        (first, second): np.nanpercentile(np.subtract(means[second], means[first]), [2.5, 97.5], axis=0).T
-        for first, second in combinations(runs, 2)
-    }
-
-
-def as_tables(runs: Runs, names: Sequence[str], resamples: int) -> str:
-    found = {arm: np.array([measures(run) for run in seeds]) for arm, seeds in runs.items()}
-    lines = ["| FillDuck | AP: mean (each seed) | Rare AP: mean (each seed) |", "|---|---|---|"]
-    for arm, values in found.items():
-        cells = [f"{seeds.mean():.2f} ({', '.join(f'{one:.2f}' for one in seeds)})" for seeds in values.T]
-        lines.append(f"| {arm} | {' | '.join(cells)} |")
-
-    flights = [list(rows) for _, rows in groupby(range(len(names)), lambda row: names[row][FLIGHT])]
-    narrow = intervals(runs, [[row] for row in range(len(names))], False, resamples)
-    wide = intervals(runs, flights, True, resamples)
-    lines += ["", "| Difference | | 95% over images | 95% over flights and seeds |", "|---|---|---|---|"]
-    for (first, second), (at, measure) in product(narrow, enumerate(MEASURES)):
-        gain = (found[second] - found[first])[:, at].mean()
-        spans = ["{:+.2f} to {:+.2f}".format(*each[first, second][at]) for each in (narrow, wide)]
-        lines.append(f"| {second} - {first}, {measure} | {gain:+.2f} | {' | '.join(spans)} |")
+def as_tables(results: dict[str, list[Path]], data: rrdata.Dataset) -> str:
+    """Each arm's AP, and each pair's difference with intervals over flights and seeds."""
+    lines = ["| Arm | AP: mean (each seed) |", "|---|---|"]
+    for arm, seeds in results.items():
+        values = [rrtrain.score(one, data).overall["AP"] for one in seeds]
+        lines.append(f"| {arm} | {np.mean(values):.2f} ({', '.join(f'{value:.2f}' for value in values)}) |")
+    lines += ["", "| Difference | AP | Rare classes' AP | Classes that lose beyond the noise |", "|---|---|---|---|"]
+    for first, second in combinations(results, 2):
+        compared = rrtrain.compare(results[first], results[second], data, groups=list(map(flight_of, data.names)))
+        counts = {name: row["objects"] for name, row in compared.plain()["per_class"].items()}
+        rare = RARE if set(RARE) <= set(counts) else [min(counts, key=counts.get)]
+        cells = [
+            f"{gain.difference:+.2f} ({gain.low:+.2f} to {gain.high:+.2f})"
+            for gain in (compared.overall["AP"], compared.over_classes(rare))
+        ]
+        losers = [name for name, gain in compared.per_class.items() if gain.high < 0]
+        lines.append(f"| {second} - {first} | {' | '.join(cells)} | {', '.join(losers) or 'none'} |")
     return "\n".join(lines)
 
 
-def require_equal_settings(folders: list[Path]) -> None:
+def require_equal_settings(runs: dict[Path, list[str]]) -> None:
     """The plan names a preset, whose values may have changed between two sittings."""
-    first, *others = (read_overrides(folder / "config.toml", []) for folder in folders)
-    for folder, settings in zip(folders[1:], others, strict=True):
-        changed = {key for key in first | settings if first.get(key) != settings.get(key)}
-        if unfair := changed - {"seed", "recipe.fillduck"}:
-            raise click.ClickException(f"{folder} and {folders[0]} differ in {', '.join(sorted(unfair))}")
+    varied = {"seed"}.union(*(read_overrides(None, settings) for settings in runs.values()))
+    stored = {folder: read_overrides(folder / "config.toml", []) for folder in runs}
+    for (first, theirs), (second, ours) in combinations(stored.items(), 2):
+        if unfair := {key for key in theirs | ours if theirs.get(key) != ours.get(key)} - varied:
+            raise click.ClickException(f"{second} and {first} differ in {', '.join(sorted(unfair))}")
 
 
-def require_same_plan(out: Path, plan: list[str]) -> None:
+def require_same_plan(out: Path, plan: dict[str, list[str]]) -> None:
     """`rrtrain run` would take new steps or a new rate on resuming, and leave the arms unequal."""
     file = out / "plan.json"
-    if not file.exists():
-        if out.exists() and any(out.iterdir()):
-            raise click.ClickException(f"{out} is not empty")
-        write_atomically(file, json.dumps(plan))
-    if (earlier := json.loads(file.read_text())) != plan:
-        raise click.ClickException(f"{out} was started with {' '.join(earlier)}; choose another --out")
+    if not file.exists() and out.exists() and any(out.iterdir()):
+        raise click.ClickException(f"{out} is not empty")
+    earlier = json.loads(file.read_text()) if file.exists() else {}
+    for key in plan.keys() & earlier.keys():
+        if earlier[key] != plan[key]:
+            raise click.ClickException(f"{out} was started with {' '.join(earlier[key])}; choose another --out")
+    write_atomically(file, json.dumps(earlier | plan))
 
 
 @click.command(cls=OneLineErrorCommand, help=__doc__)
-@click.argument("root", metavar="DATA", type=click.Path(exists=True, path_type=Path))
-@click.option("--out", type=click.Path(path_type=Path), default="runs/ablation", show_default=True)
+@click.argument("root", metavar="DATA", type=PATH)
+@click.argument("arms", metavar="[ARM]...", nargs=-1)
+@click.option("--out", type=PATH, default="runs/ablation", show_default=True)
 @click.option("--preset", default="tiny", show_default=True)
 @click.option("--steps", type=click.IntRange(1), required=True, help="Of each run.")
-@click.option("--set", "assignments", multiple=True, help="As for rrtrain run.")
+@click.option("--set", "assignments", multiple=True, help="As for rrtrain run, for every arm.")
 @click.option("--seeds", type=click.IntRange(1), default=2, show_default=True)
 @click.option("--jobs", type=click.IntRange(1), default=1, help="Runs at once, sharing the cores.")
-@click.option("--resamples", type=click.IntRange(1), default=1000, show_default=True)
 def main(
-    root: Path,
-    out: Path,
-    preset: str,
-    steps: int,
-    assignments: list[str],
-    seeds: int,
-    jobs: int,
-    resamples: int,
+    root: Path, arms: Sequence[str], out: Path, preset: str, steps: int, assignments: list[str], seeds: int, jobs: int
 ) -> None:
-    data = rrdata.open_dataset(root, "val")
-    choose_protocol(data, "visdrone")  # refuses other formats before the training, not after it
-    options = ["--preset", preset, "--steps", str(steps), *(f"--set={one}" for one in assignments)]
-    require_same_plan(out, [str(root.resolve()), *options])
-    work = partial(train_and_detect, root, out, options, max(usable_cores() // jobs, 1))
-    runs: Runs = {arm: [] for arm in ARMS}
-    order = [(arm, seed) for seed in range(seeds) for arm in ARMS]
+    data, chosen = rrdata.open_dataset(root, "val"), dict(map(parsed, arms or ARMS))
+    shared = [str(root.resolve()), f"--preset={preset}", f"--steps={steps}", *assignments]
+    require_same_plan(out, {"every arm": shared} | chosen)
+    plan = Plan(root, out, preset, steps, assignments, threads=max(usable_cores() // jobs, 1))
+    order = [(arm, settings, seed) for seed in range(seeds) for arm, settings in chosen.items()]
+    results: dict[str, list[Path]] = {arm: [] for arm in chosen}
     with ThreadPoolExecutor(jobs) as pool:
-        for (arm, _), results in zip(order, pool.map(lambda one: work(*one), order), strict=True):
-            images = counted_rows(read_results(results, data).rows, data)
-            runs[arm].append([match_images([image]) for image in images])
-    require_equal_settings([out / f"{arm}-{seed}" for arm, seed in order])
-    click.echo(as_tables(runs, data.names, resamples))
+        for (arm, _, _), folder in zip(order, pool.map(lambda one: plan.results(*one), order), strict=True):
+            results[arm].append(folder)
+    require_equal_settings({out / f"{arm}-{seed}": own for arm, own, seed in order if arm not in YOLO_ARMS})
+    click.echo(as_tables(results, data))
 
 
 if __name__ == "__main__":
