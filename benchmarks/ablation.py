@@ -1,4 +1,4 @@
-"""What the recipe buys: train each arm at equal budget, with several seeds, and compare it with the one before.
+"""What the recipe buys: train each arm at equal budget, with several seeds, and compare every pair.
 
 DATA has train and val splits. An ARM is a name from the list below or, for a trial with rrtrain, a name and
 its settings, as in "masked:train.mask_unlabelled=true". The same command goes on where it was stopped, and
@@ -50,7 +50,7 @@ class Plan:
     threads: int
 
     def results(self, arm: str, settings: Sequence[str], seed: int) -> Path:
-        """The folder of the last checkpoint's results. The best one's would be chosen on the scored images."""
+        """The last checkpoint's results. The best one's would be chosen on the scored images."""
         run, results = self.out / f"{arm}-{seed}", self.out / f"{arm}-{seed}-results"
         if results.exists():
             return results
@@ -71,7 +71,9 @@ class Plan:
         for words in commands:
             with log.open("a") as file:
                 limited = os.environ | {"OMP_NUM_THREADS": str(self.threads)}
-                if subprocess.run([sys.executable, "-m", *words], stdout=file, stderr=file, env=limited).returncode:
+                if subprocess.run(
+                    [sys.executable, "-m", *words], stdout=file, stderr=file, env=limited
+                ).returncode:
                     raise click.ClickException(f"{run} did not finish; see {log}")
         return unfinished.rename(results)
 
@@ -89,9 +91,15 @@ def as_tables(results: dict[str, list[Path]], data: rrdata.Dataset) -> str:
     for arm, seeds in results.items():
         values = [rrtrain.score(one, data).overall["AP"] for one in seeds]
         lines.append(f"| {arm} | {np.mean(values):.2f} ({', '.join(f'{value:.2f}' for value in values)}) |")
-    lines += ["", "| Difference | AP | Rare classes' AP | Classes that lose beyond the noise |", "|---|---|---|---|"]
+    lines += [
+        "",
+        "| Difference | AP | Rare classes' AP | Classes that lose beyond the noise |",
+        "|---|---|---|---|",
+    ]
     for first, second in combinations(results, 2):
-        compared = rrtrain.compare(results[first], results[second], data, groups=list(map(flight_of, data.names)))
+        compared = rrtrain.compare(
+            results[first], results[second], data, groups=list(map(flight_of, data.names))
+        )
         counts = {name: row["objects"] for name, row in compared.plain()["per_class"].items()}
         rare = RARE if set(RARE) <= set(counts) else [min(counts, key=counts.get)]
         cells = [
@@ -120,7 +128,9 @@ def require_same_plan(out: Path, plan: dict[str, list[str]]) -> None:
     earlier = json.loads(file.read_text()) if file.exists() else {}
     for key in plan.keys() & earlier.keys():
         if earlier[key] != plan[key]:
-            raise click.ClickException(f"{out} was started with {' '.join(earlier[key])}; choose another --out")
+            raise click.ClickException(
+                f"{out} was started with {' '.join(earlier[key])}; choose another --out"
+            )
     write_atomically(file, json.dumps(earlier | plan))
 
 
@@ -134,7 +144,14 @@ def require_same_plan(out: Path, plan: dict[str, list[str]]) -> None:
 @click.option("--seeds", type=click.IntRange(1), default=2, show_default=True)
 @click.option("--jobs", type=click.IntRange(1), default=1, help="Runs at once, sharing the cores.")
 def main(
-    root: Path, arms: Sequence[str], out: Path, preset: str, steps: int, assignments: list[str], seeds: int, jobs: int
+    root: Path,
+    arms: Sequence[str],
+    out: Path,
+    preset: str,
+    steps: int,
+    assignments: list[str],
+    seeds: int,
+    jobs: int,
 ) -> None:
     data, chosen = rrdata.open_dataset(root, "val"), dict(map(parsed, arms or ARMS))
     shared = [str(root.resolve()), f"--preset={preset}", f"--steps={steps}", *assignments]

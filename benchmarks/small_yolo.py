@@ -78,7 +78,9 @@ def trainer_for(arm: str, pretrained: bool) -> type:
 @click.option("--seed", default=0)
 @click.option("--crop", default=512, show_default=True)
 @click.option("--pretrained/--no-pretrained", default=True)
-def main(root: Path, run: Path, results: Path, arm: str, steps: int, seed: int, crop: int, pretrained: bool) -> None:
+def main(
+    root: Path, run: Path, results: Path, arm: str, steps: int, seed: int, crop: int, pretrained: bool
+) -> None:
     from with_ultralytics import confine_ultralytics
 
     run, threads = run.absolute(), torch.get_num_threads()
@@ -93,7 +95,9 @@ def main(root: Path, run: Path, results: Path, arm: str, steps: int, seed: int, 
     side = crop if arm == "recipe" else test_size
     epochs = max(round(whole_epochs * (test_size / side) ** 2), 1)
     batch = max(round(_BATCH * (crop / side) ** 2), 2)
-    click.echo(f"{epochs} epochs of {len(train)} at {side} pixels in batches of {batch}; tested at {test_size}")
+    click.echo(
+        f"{epochs} epochs of {len(train)} at {side} pixels in batches of {batch}; tested at {test_size}"
+    )
 
     if not (run / "data/manifest.json").exists():
         rrdata.export_dataset(root, run / "data", "yolo")
@@ -103,17 +107,29 @@ def main(root: Path, run: Path, results: Path, arm: str, steps: int, seed: int, 
     model.add_callback("on_train_start", lambda _: torch.set_num_threads(threads))  # it would take every core
     if not last.exists():
         schedule = {"epochs": epochs, "close_mosaic": math.floor(epochs / 10), "warmup_epochs": epochs / 10}
-        quiet = {"val": False, "plots": False, "device": "cpu", "project": run, "name": "train", "exist_ok": True}
+        quiet = {
+            "val": False,
+            "plots": False,
+            "device": "cpu",
+            "project": run,
+            "name": "train",
+            "exist_ok": True,
+        }
         data = run / "data/data.yaml"
-        model.train(trainer=trainer, data=data, imgsz=side, batch=batch, nbs=batch, seed=seed, **schedule, **quiet)
+        model.train(
+            trainer=trainer, data=data, imgsz=side, batch=batch, nbs=batch, seed=seed, **schedule, **quiet
+        )
     elif model.ckpt["epoch"] >= 0:  # a finished run's is -1
         model.train(trainer=trainer, resume=True)
 
     model, writer = YOLO(last), ResultWriter(results, val.classes, "coco", val.coco_ids())
     for index, name in enumerate(val.names):
         pixels = val[index].image[..., ::-1].copy()
-        boxes = model.predict(pixels, imgsz=test_size, conf=0.001, max_det=500, verbose=False)[0].boxes.numpy()
-        writer.add(name, val.image_path(index).suffix, Detections(boxes.xyxy, boxes.conf, boxes.cls.astype(int)))
+        boxes = model.predict(pixels, imgsz=test_size, conf=0.001, max_det=500, verbose=False)[
+            0
+        ].boxes.numpy()
+        found = Detections(boxes.xyxy, boxes.conf, boxes.cls.astype(int))
+        writer.add(name, val.image_path(index).suffix, found, val.image_size(index))
     writer.finish()
 
 

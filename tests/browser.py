@@ -19,8 +19,8 @@ def in_browser(path, width, probe):
     """
     browser = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("no Chromium on PATH")
     frame = f'<iframe width={width} height=768 srcdoc="{html.escape(path.read_text("utf-8"))}"></iframe>'
-    script = f"""<script>onload = () => document.body.innerText =
-        "@" + encodeURIComponent(JSON.stringify((page => {{ {probe} }})(frames[0].document))) + "@"</script>"""
+    script = f"""<script>onload = () => document.body.innerText = "@" + encodeURIComponent(
+        JSON.stringify((page => {{ {probe} }})(frames[0].document))) + "@"</script>"""
     framed = path.with_name("framed.html")
     framed.write_text(f'<meta charset="utf-8">{frame}{script}', "utf-8")
     as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []

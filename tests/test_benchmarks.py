@@ -29,7 +29,14 @@ def test_held_out_flights_are_whole_and_keep_their_labels(tmp_path, form):
 def test_the_ablation_resumes_and_keeps_its_arms_equal(demo_root, tmp_path):
     def run(*more):
         options = [f"--set={key}={value}" for key, value in SMALL.items()]
-        words = [str(demo_root), "plain", "bright:recipe.colour=true", f"--out={tmp_path}", "--seeds=1", "--jobs=2"]
+        words = [
+            str(demo_root),
+            "plain",
+            "bright:recipe.colour=true",
+            f"--out={tmp_path}",
+            "--seeds=1",
+            "--jobs=2",
+        ]
         return CliRunner().invoke(ablation.main, [*words, *options, *more], catch_exceptions=False)
 
     table = run("--steps=2").stdout
@@ -46,7 +53,14 @@ def test_the_ablation_resumes_and_keeps_its_arms_equal(demo_root, tmp_path):
 @pytest.mark.slow
 @pytest.mark.skipif(find_spec("ultralytics") is None, reason="ultralytics is not installed")
 def test_the_small_yolo_trains_on_the_recipe_and_its_results_can_be_scored(demo_root, tmp_path):
-    words = [demo_root, tmp_path / "run", tmp_path / "results", "--arm=recipe", "--steps=1", "--no-pretrained"]
+    words = [
+        demo_root,
+        tmp_path / "run",
+        tmp_path / "results",
+        "--arm=recipe",
+        "--steps=1",
+        "--no-pretrained",
+    ]
     command = [sys.executable, "-m", "benchmarks.small_yolo", *words]
     done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[1])
     assert done.returncode == 0, done.stderr

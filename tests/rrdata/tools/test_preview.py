@@ -3,8 +3,6 @@ import html
 import io
 import os
 import re
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -86,7 +84,9 @@ def test_the_epoch_table_agrees_with_the_loader(demo, demo_root, tmp_path):
 
 
 def test_it_shows_what_ultralytics_receives(demo_root, tmp_path):
-    output = invoke("rrdata", "preview", demo_root, "--count", 1, "--ultralytics", 320, "--out", tmp_path).output
+    output = invoke(
+        "rrdata", "preview", demo_root, "--count", 1, "--ultralytics", 320, "--out", tmp_path
+    ).output
     assert "imgsz=960" in output
     assert crops_in(tmp_path).shape == (1, 320, 320, 3)
     assert "Ultralytics gets this, at 320" in (tmp_path / "index.html").read_text("utf-8")
@@ -116,7 +116,15 @@ def test_a_browser_shows_odd_names_as_text_enlarges_and_lists_ticked_donors(own_
     name, bicycle = '<img src=x> & "it\'s" {{7}}', "</text><b>bike"
     for part, suffix in (("images", "jpg"), ("annotations", "txt")):
         (own_root / f"val/{part}/val_0000.{suffix}").rename(own_root / f"val/{part}/{name}.{suffix}")
-    options = [own_root / "val", "--map", f"bicycle={bicycle}", "--set", "recipe.balanced=0", "--out", tmp_path / "out"]
+    options = [
+        own_root / "val",
+        "--map",
+        f"bicycle={bicycle}",
+        "--set",
+        "recipe.balanced=0",
+        "--out",
+        tmp_path / "out",
+    ]
     invoke("rrdata", "preview", *options)
     shown = in_browser(tmp_path / "out/index.html", width, PROBE)
     assert (shown["loaded"], shown["fits"], shown["closed"]) == (True, True, True)
