@@ -1,9 +1,10 @@
 import json
 import tarfile
+from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
@@ -13,7 +14,7 @@ from rrdata import geometry
 from rrdata.geometry.softnms import soft_nms
 from rrtrain.scoring import Truth, match
 from rrtrain.scoring.boxes import BoxTable
-from rrtrain.scoring.matching import THRESHOLDS, outcomes
+from rrtrain.scoring.matching import SIZES, THRESHOLDS, outcomes
 from tests.support import VECTORS, invoke, invoke_json, modules_loaded_by, write_split
 
 CASES = json.loads((VECTORS / "scoring-cases.json").read_text())
@@ -198,3 +199,46 @@ def test_every_result_format_scores_alike(noisy, demo_root, tmp_path):
     assert scores == pytest.approx([scores[0]] * 4, abs=1e-6)
     (tmp_path / "yolo/val_0000.txt").write_text("3 0.5 0.5 0.1 0.1")
     assert "save_conf" in invoke("rrtrain", "score", tmp_path / "yolo", demo_root, status=1).output
+
+
+@given(st.integers(0, 10_000))
+@settings(max_examples=25)
+def test_figures_by_size_equal_pycocotools(tmp_path_factory, seed):
+    """Crowded boxes around the limits between sizes, with crowds and equal scores."""
+    rng = np.random.default_rng(seed)
+
+    def records(count):
+        sides = rng.choice([8, 16, 32, 96], (count, 1)) * rng.choice([0.875, 1, 1.125], (count, 2))
+        boxes = np.hstack([rng.integers(3, size=(count, 2)), sides]).tolist()
+        places = rng.integers(1, 3, (count, 2)).tolist()
+        return [
+            {"image_id": at, "category_id": kind, "bbox": box}
+            for (at, kind), box in zip(places, boxes, strict=True)
+        ]
+
+    objects = list({str(one): one for one in records(40)}.values())  # we drop repeated rows
+    for number, one in enumerate(objects, 1):
+        one |= {"id": number, "area": one["bbox"][2] * one["bbox"][3], "iscrowd": int(number % 15 == 0)}
+    detections = [one | {"score": round(rng.random(), 1)} for one in records(60)]
+    folder = tmp_path_factory.mktemp("sizes")
+    images = [{"id": at, "file_name": f"i{at}.jpg", "width": 200, "height": 200} for at in (1, 2)]
+    categories = [{"id": 1, "name": "car"}, {"id": 2, "name": "bus"}]
+    (folder / "val.json").write_text(
+        json.dumps({"images": images, "categories": categories, "annotations": objects})
+    )
+    (folder / "found.json").write_text(json.dumps(detections))
+    numbering = ["--numbering", "ids", "--image-numbering", "ids"]
+    ours = invoke_json("rrtrain", "score", folder / "found.json", folder / "val.json", *numbering)
+
+    truth = COCO(folder / "val.json")
+    reference = COCOeval(truth, truth.loadRes(detections), "bbox")
+    limits = np.array([0, 8, 16, 32, 96, 1e4]) ** 2
+    reference.params.areaRng = [[0, 1e8], *([low, high - 1e-6] for low, high in pairwise(limits))]
+    reference.evaluate(), reference.accumulate()
+    for band, size in enumerate(["all", *SIZES]):
+        precision = reference.eval["precision"][:, :, :, band, -1]
+        if (precision >= 0).any():
+            figures = ours["per_size"][size] if band else ours
+            assert figures["AP"] == pytest.approx(100 * precision[precision >= 0].mean())
+        else:
+            assert size not in ours["per_size"]
