@@ -33,11 +33,12 @@ from rrdata.geometry.boxes import (
 )
 from rrdata.geometry.objects import Objects
 from rrdata.geometry.perspective import Perspective, bases, fit_perspective
-from rrdata.geometry.softnms import soft_nms
+from rrdata.geometry.softnms import SOFT_NMS_SIGMA, soft_nms
 from rrdata.geometry.tiling import TileSpan, tiles
 from rrdata.geometry.warps import View, Warp, intersect, nearest_pixels
 
 __all__ = [
+    "SOFT_NMS_SIGMA",
     "Boxes",
     "Colour",
     "Flags",

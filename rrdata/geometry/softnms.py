@@ -5,7 +5,7 @@ import numpy as np
 from rrdata import geometry
 from rrdata.geometry.arrays import Boxes, Floats, Ints, ragged_ranges
 
-_SIGMA = 0.5
+SOFT_NMS_SIGMA = 0.5
 _PAIRS_AT_ONCE = 50_000  # so that their arrays stay in the processor's cache
 
 
@@ -25,7 +25,7 @@ def soft_nms(boxes: Boxes, scores: Floats, groups: Ints, min_score: float) -> Fl
     first, second, ious = _overlapping_pairs(
         boxes, groups, np.flatnonzero(geometry.has_area(boxes) & (scores > 0))
     )
-    decay = np.exp(-(ious**2) / _SIGMA)
+    decay = np.exp(-(ious**2) / SOFT_NMS_SIGMA)
     while len(first):
         winners = np.where(scores.take(first) >= scores.take(second), first, second)
         losers = first + second - winners

@@ -1,4 +1,6 @@
 from .check import check_dataset as check_dataset
+from .media import Media as Media
+from .media import find_media as find_media
 from .pages.charts import bar_chart as bar_chart
 from .pages.charts import line_chart as line_chart
 from .pages.page import Mark as Mark
@@ -10,3 +12,5 @@ from .preview.writer import SHEET as SHEET
 from .preview.writer import write_preview as write_preview
 from .reading_ahead import read_ahead as read_ahead
 from .roadmap import write_roadmaps as write_roadmaps
+from .video import Video as Video
+from .video import video_writer as video_writer

@@ -2,15 +2,15 @@
 
 from rrtrain.inference.detector import Detector, load
 from rrtrain.inference.evaluation import Evaluation, evaluate, inherited_map, require_same_classes
-from rrtrain.inference.prediction import find_images, predict_files
+from rrtrain.inference.prediction import predict_files, result_ids
 
 __all__ = [
     "Detector",
     "Evaluation",
     "evaluate",
-    "find_images",
     "inherited_map",
     "load",
     "predict_files",
     "require_same_classes",
+    "result_ids",
 ]

@@ -14,9 +14,8 @@ from torch import Tensor
 
 from rrdata import geometry
 from rrdata.geometry import Pixels, Size, Warp, Window, tiles
-from rrdata.imaging import Canvas, Photo, Source
+from rrdata.imaging import Canvas, Photo, to_rgb
 from rrdata.loading import Flat, updated
-from rrdata.sample import checked_image
 from rrdata.tools import read_ahead
 from rrdata.utils import InputError
 from rrtrain.checkpoints import open_checkpoint
@@ -25,7 +24,7 @@ from rrtrain.model import Candidates, RRNet, final_detections, folded, hard_nms
 from rrtrain.runtime import hardware
 from rrtrain.scoring import Detections
 
-ImageLike = str | PathLike[str] | ArrayLike | Image.Image | Source
+ImageLike = str | PathLike[str] | ArrayLike | Image.Image
 
 _MAX_OVERLAP = 512  # an object up to this size is seen whole by the tile that owns its centre
 _COARSEST_STRIDE = 32  # tiles start on this grid, so that neighbours compute the cells at their seam alike
@@ -117,19 +116,13 @@ class Detector:
             size, test = torch.tensor(tile.image_size), self.config.test
             most = cap or test.max_detections * max(tile.counts)
             stages = [
-                final_detections(boxes, scores, labels, size, test.min_score, most)
+                final_detections(boxes, scores, labels, size, torch.tensor(test.min_score), most)
                 for boxes in ([final, stage1] if with_stage1 else [final])
             ]
             yield [Detections._make(field.numpy() for field in stage) for stage in stages]
 
-    def predict_stages(
-        self, canvas: Canvas, with_stage1: bool = False, cap: int | None = None
-    ) -> list[Detections]:
-        """`predict_many_stages` for one image."""
-        return next(self.predict_many_stages([canvas.render()], with_stage1, cap))
-
     def _tiles(self, image: ImageLike) -> Iterator[_Tile]:
-        canvas, test = Canvas.of(_source(image)), self.config.test
+        canvas, test = Canvas.of(_pixels(image)), self.config.test
         size, multiple = canvas.view.size, self.model.dense.backbone.multiple
         passes = []
         for scale, mirror in product(test.scales, (False, True) if test.flip else (False,)):
@@ -214,7 +207,5 @@ def load(
     return Detector(model, checkpoint.classes, config, torch.device(device or hardware.default_device()))
 
 
-def _source(image: ImageLike) -> Source | Pixels:
-    if isinstance(image, Source):
-        return image
-    return Photo(Path(image)) if isinstance(image, str | PathLike) else checked_image(np.asarray(image))
+def _pixels(image: ImageLike) -> Pixels:
+    return Photo(Path(image)).read_all() if isinstance(image, str | PathLike) else to_rgb(image)

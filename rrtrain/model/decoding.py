@@ -63,7 +63,7 @@ def top_cells(logits: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
     """The (B, K) scores, labels and flat cell indices of the `count` highest logits."""
     _, classes, height, width = logits.shape
     top, places = logits.flatten(1).topk(torch.sym_min(count, classes * height * width))
-    return top.sigmoid().nan_to_num(), places // (height * width), places % (height * width)
+    return top.sigmoid().nan_to_num(), *divide(places, height * width)
 
 
 def at_cells(maps: Tensor, cells: Tensor) -> Tensor:
@@ -73,7 +73,13 @@ def at_cells(maps: Tensor, cells: Tensor) -> Tensor:
 
 def boxes_at(cells: Tensor, width: int, sizes: Tensor, offsets: Tensor, log_sizes: bool) -> Tensor:
     """(B, K, 4) xyxy in cells, from the (B, K, 2) sizes and offsets at flat cells of maps `width` wide."""
-    corners = torch.stack([cells % width, cells // width], dim=-1)
+    corners = torch.stack(divide(cells, width)[::-1], dim=-1)
     centres = corners + offsets.nan_to_num().clamp(-_MAX_CELLS, _MAX_CELLS)
     halves = (sizes.exp() if log_sizes else sizes).nan_to_num().clamp(0, _MAX_CELLS) / 2
     return torch.cat([centres - halves, centres + halves], dim=-1)
+
+
+def divide(indices: Tensor, length: int) -> tuple[Tensor, Tensor]:
+    """Quotients and remainders. The ONNX exporter cannot translate `%` by a size that varies."""
+    quotients = indices // length
+    return quotients, indices - quotients * length

@@ -6,7 +6,7 @@ from torch.nn import functional
 from torchvision.ops import roi_align
 
 from rrtrain.config import ModelSettings
-from rrtrain.model.decoding import at_cells
+from rrtrain.model.decoding import at_cells, divide
 from rrtrain.model.layers import conv_bn
 
 
@@ -89,10 +89,8 @@ def _neighbourhoods(features: Tensor, cells: Tensor) -> Tensor:
     """(B, N, 9 * channels): the 3x3 features around each of the (B, N) flat cells, zero past the edge."""
     batch, channels, height, width = features.shape
     steps = torch.arange(-1, 2, device=cells.device)
-    rows, columns = (
-        (cells // width)[..., None, None] + steps[:, None],
-        (cells % width)[..., None, None] + steps,
-    )
+    row, column = divide(cells[..., None, None], width)
+    rows, columns = row + steps[:, None], column + steps
     inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
     images = torch.arange(batch, device=cells.device).view(-1, 1, 1, 1)
     flat = ((images * height + rows) * width + columns) * inside

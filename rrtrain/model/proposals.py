@@ -25,7 +25,9 @@ def survivors(boxes: Tensor, scores: Tensor, labels: Tensor, settings: ProposalS
     images = torch.arange(batch, device=boxes.device).view(-1, 1)
     groups = (labels * (settings.nms != "agnostic") * batch + images).flatten()
     if settings.nms == "soft":
-        scores = soft_nms_op(boxes.view(-1, 4), scores.flatten(), groups, _SOFT_FLOOR).view(batch, count)
+        scores = soft_nms_op(boxes.view(-1, 4), scores.flatten(), groups, torch.tensor(_SOFT_FLOOR)).view(
+            batch, count
+        )
         keep = scores > 0
     else:
         keep = hard_nms(boxes.view(-1, 4), scores.flatten(), groups, settings.nms_iou).view(batch, count)
@@ -53,7 +55,7 @@ def hard_nms(boxes: Tensor, scores: Tensor, groups: Tensor, iou: float) -> Tenso
 
 
 def final_detections(
-    boxes: Tensor, scores: Tensor, labels: Tensor, size: Tensor, min_score: float, cap: int
+    boxes: Tensor, scores: Tensor, labels: Tensor, size: Tensor, min_score: Tensor, cap: int
 ) -> tuple[Tensor, Tensor, Tensor]:
     """One image's boxes, scores and labels after clipping and soft-NMS, most confident first.
 
@@ -74,12 +76,12 @@ def final_detections(
 
 
 @torch.library.custom_op("rrtrain::soft_nms", mutates_args=())
-def soft_nms_op(boxes: Tensor, scores: Tensor, groups: Tensor, min_score: float) -> Tensor:
+def soft_nms_op(boxes: Tensor, scores: Tensor, groups: Tensor, min_score: Tensor) -> Tensor:
     """`soft_nms` as a torch operator, so that an exported graph can hold it."""
     arrays = [tensor.cpu().numpy() for tensor in (boxes, scores, groups)]
-    return scores.new_tensor(soft_nms(arrays[0], arrays[1], arrays[2], min_score))
+    return scores.new_tensor(soft_nms(arrays[0], arrays[1], arrays[2], min_score.item()))
 
 
 @soft_nms_op.register_fake
-def _soft_nms_shape(boxes: Tensor, scores: Tensor, groups: Tensor, min_score: float) -> Tensor:
+def _soft_nms_shape(boxes: Tensor, scores: Tensor, groups: Tensor, min_score: Tensor) -> Tensor:
     return torch.empty_like(scores)

@@ -87,7 +87,9 @@ class RRNet(nn.Module):
             self.refine(last.features, proposals.boxes),
         )
 
-    def detect(self, images: Tensor, windows: Tensor, peaks_only: bool, min_score: float) -> Candidates:
+    def detect(
+        self, images: Tensor, windows: Tensor, peaks_only: bool, min_score: float | Tensor
+    ) -> Candidates:
         """Both stages, for inference. No shape depends on what the images show.
 
         Args:
@@ -110,6 +112,8 @@ class RRNet(nn.Module):
         )
         valid = valid & (scores >= min_score)
         boxes = boxes * valid[..., None]  # so that RoIAlign spends no time on the rest
+        # RoIAlign wants channels first. A CPU's cache copes far better if each row is turned on its own.
+        features = features.transpose(1, 2).contiguous().transpose(1, 2)
         refined = deltas.decode(boxes * STRIDE, self.refine(features, boxes))
         return Candidates(boxes * STRIDE, refined, scores * valid, labels)
 
