@@ -88,7 +88,7 @@ def paste_figures(data: rrdata.Dataset, pasting: rrdata.FillDuck) -> dict[str, s
 
 
 def class_shares(data: rrdata.Dataset, pasting: rrdata.FillDuck | bool) -> np.ndarray:
-    recipe = rrdata.train_recipe(fillduck=pasting)
+    recipe = rrdata.train_recipe(fillduck=pasting, balanced=0, mosaic=0)
     labels = [
         recipe(sample, np.random.default_rng([seed, index])).labels
         for index, sample in enumerate(data)

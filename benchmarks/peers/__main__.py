@@ -27,13 +27,14 @@ def run_help(rounds: int) -> None:
 @click.argument("data", type=PATH)
 @click.argument("results", type=PATH)
 @click.argument("scored", type=PATH)
-@click.option("--only", type=click.Choice(["samples", "steps", "scoring", "soft-nms", "help"]))
+@click.option("--only", type=click.Choice(["samples", "large", "steps", "scoring", "soft-nms", "help"]))
 @click.option("--rounds", default=5, show_default=True)
 def main(data: Path, results: Path, scored: Path, only: str | None, rounds: int) -> None:
     use_one_core()
     with tempfile.TemporaryDirectory() as scratch:
         parts = {
             "samples": partial(samples.run, data, Path(scratch)),
+            "large": partial(samples.run_large, data, Path(scratch)),
             "steps": partial(steps.run, data, Path(scratch)),
             "scoring": partial(scoring.run_scoring, results, scored, Path(scratch)),
             "soft-nms": partial(scoring.run_soft_nms, data),

@@ -3,8 +3,10 @@
 import os
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import albumentations as A
+import cv2
 import numpy as np
 
 import rrdata
@@ -27,15 +29,22 @@ def in_albumentations(samples: list[rrdata.Sample], steps: list[A.BasicTransform
     return each(lambda given: pipeline(**given), inputs)
 
 
-def in_ultralytics(root: Path, scratch: Path, donors: rrdata.Dataset) -> dict[str, Job]:
-    os.environ["YOLO_VERBOSE"] = "false"
-    confine_ultralytics(scratch)
+def ultralytics_dataset(root: Path, scratch: Path, **options: object) -> Any:
+    """Ultralytics' training dataset, with its default augmentation, of a YOLO copy of `root`."""
+    if not (scratch / "yolo").exists():
+        os.environ["YOLO_VERBOSE"] = "false"
+        confine_ultralytics(scratch)
+        export_dataset(root, scratch / "yolo", form="yolo")
     from ultralytics.data import YOLODataset
 
-    export_dataset(root, scratch / "yolo", form="yolo")
-    names = dict(enumerate(donors.classes))
-    images = scratch / "yolo" / "images" / "train"
-    make = partial(YOLODataset, images, data={"names": names}, cache="ram", fraction=IMAGES / len(donors))
+    names = dict(enumerate(rrdata.open_dataset(root).classes))
+    return YOLODataset(scratch / "yolo/images/train", data={"names": names}, **options)
+
+
+def in_ultralytics(root: Path, scratch: Path, donors: rrdata.Dataset) -> dict[str, Job]:
+    make = partial(
+        ultralytics_dataset, root, scratch, cache="ram", fraction=len(donors.thinned(IMAGES)) / len(donors)
+    )
     datasets = {
         "Ultralytics at 640": ultralytics.add_fillduck(make(), donors=donors),
         "  its own part": make(),
@@ -56,6 +65,7 @@ def run(root: Path, scratch: Path, rounds: int) -> None:
         return fillduck(sample, rng).image
 
     jobs = {
+        "cv2.imread alone": each(cv2.imread, [one.canvas.source.path for one in samples]),
         "a dataset's Sample": each(lambda one: fillduck(one, rng).image, samples),
         "plain arrays": each(on_arrays, [(one, one.road) for one in samples]),
         "torchvision": each(in_v2, [v2_inputs[index] for index in range(len(samples))]),
@@ -66,7 +76,7 @@ def run(root: Path, scratch: Path, rounds: int) -> None:
     }
     report("FillDuck on a whole photo, with its road map", median_ms(jobs, rounds, len(samples)), {})
 
-    recipe = rrdata.train_recipe(donors=data)
+    recipe = rrdata.train_recipe(donors=data).drawing_from(data)
     crops = [recipe(sample, rng) for sample in data]
     jobs = {"heatmaps": each(rrdata.HeatmapTargets(), crops)}
     report("Targets for a crop", median_ms(jobs, rounds, len(crops)), {})

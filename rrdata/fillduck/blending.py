@@ -1,15 +1,14 @@
 """Drawing planned pastes."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from rrdata import geometry
-from rrdata.geometry import Boxes, Floats, Pixels, Rect, Warp, nearest_pixels
+from rrdata.geometry import Boxes, Pixels, Rect, Warp, nearest_pixels
 from rrdata.imaging import Canvas
+from rrdata.utils import compiled
 
 _MAX_GAIN = 3.0
 
@@ -46,34 +45,37 @@ class Pastes(NamedTuple):
                 # The light comes from all around the paste, wherever the window cuts it.
                 whole = (x1, y1, x2, y2) == (left, top, right, bottom)
                 ground = image[y1:y2, x1:x2] if whole else self.under.moved(to_patch, size).render()
-                patch = blend(patch, ground, to_patch.rect(target), to_patch.rect(self.cores[index].tolist()))
+                edge, core = to_patch.rect(target), to_patch.rect(self.cores[index].tolist())
+                patch = _blended(patch, ground, edge, core)
             image[y1:y2, x1:x2] = patch[y1 - top : y2 - top, x1 - left : x2 - left]
 
 
-def blend(patch: Pixels, ground: Pixels, edge: Rect, core: Rect) -> Pixels:
+_PIXELS, _RECT = 'Array(uint8, 3, "A", readonly=True)', "UniTuple(float64, 4)"
+
+
+@compiled(f"uint8[:, :, ::1]({_PIXELS}, {_PIXELS}, {_RECT}, {_RECT})")
+def _blended(patch: Pixels, ground: Pixels, edge: Rect, core: Rect) -> Pixels:
     """The patch in the ground's light, opaque in `core` and fading to nothing at `edge`."""
-    height, width = patch.shape[:2]
-    opacity = _ramp(height, edge[1], core[1], edge[3])[:, None] * _ramp(width, edge[0], core[0], edge[2])
-    # Only the outermost pixels tell the light: resampling smears the object into the rest of the margin.
-    border = np.ones((height, width), np.uint8)
-    border[1:-1, 1:-1] = 0
-    scaling, highlights = np.zeros((2, 3, 4))
-    for channel, there, here in zip(
-        range(3), cv2.mean(patch, border), cv2.mean(ground, border), strict=False
-    ):
+    height, width, _ = patch.shape
+    blended = np.empty((height, width, 3), np.uint8)
+    fade_x, fade_y = 1 / (core[0] - edge[0]), 1 / (core[1] - edge[1])
+    for channel in range(3):
+        # Only the outermost pixels tell the light: resampling smears the object into the rest of the margin.
+        there = here = count = 0.0
+        for y in range(height):
+            for x in range(0, width, 1 if y == 0 or y == height - 1 else max(width - 1, 1)):
+                there, here, count = there + patch[y, x, channel], here + ground[y, x, channel], count + 1
+        there, here = there / count, here / count
         gain = min(max((here + 1) / (there + 1), 1 / _MAX_GAIN), _MAX_GAIN)
         # Brightening would blow out what is lighter than the ground, so that part runs to white instead.
-        slope = min(max(256 - gain * there, 0) / (256 - there), gain)
-        scaling[channel, channel] = gain
-        highlights[channel, channel], highlights[channel, 3] = slope, (gain - slope) * there
-    relit = cv2.min(cv2.transform(patch, scaling), cv2.transform(patch, highlights))
-    return cv2.blendLinear(relit, ground, opacity, 1 - opacity)
-
-
-def _ramp(length: int, start: float, opaque_from: float, end: float) -> Floats:
-    # A short list is quicker in plain Python than in six NumPy calls.
-    slope, rising, falling = 1 / (opaque_from - start), 0.5 - start, end - 0.5
-    ramp, reach = [1.0] * length, min(math.ceil(opaque_from) + 1, length)
-    for at in (*range(reach), *range(length - reach, length)):
-        ramp[at] = min((at + rising) * slope, (falling - at) * slope, 1.0)
-    return np.array(ramp, np.float32)
+        slope = min(max(256 - gain * there, 0.0) / (256 - there), gain)
+        for y in range(height):
+            down = min(min(y + 0.5 - edge[1], edge[3] - 0.5 - y) * fade_y, 1.0)
+            for x in range(width):
+                across = min(min(x + 0.5 - edge[0], edge[2] - 0.5 - x) * fade_x, 1.0)
+                value, below = float(patch[y, x, channel]), float(ground[y, x, channel])
+                relit = min(min(gain * value, gain * there + slope * (value - there)), 255.0)
+                blended[y, x, channel] = int(
+                    below + max(down, 0.0) * max(across, 0.0) * (relit - below) + 0.5
+                )
+    return blended

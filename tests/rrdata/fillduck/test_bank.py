@@ -44,13 +44,13 @@ def test_no_pixel_of_a_held_out_image_reaches_a_batch(own_root, by):
     if by == "folder":  # the same scenes as in training, so that the held-out donors suit them
         shutil.rmtree(own_root / "val")
         shutil.copytree(own_root / "train", own_root / "val")
-    everything = rrdata.open_dataset(own_root, "train")
-    held_out = rrdata.open_dataset(own_root, "val") if by == "folder" else everything[4:]
+    held_out = rrdata.open_dataset(own_root, "val") if by == "folder" else rrdata.open_dataset(own_root)[4:]
     for index, sample in enumerate(held_out):
         image = sample.image.copy()
         for box in sample.boxes:  # the ground stays, so that these would make good donors
             inner(image, box, 0)[:] = (0, 255, 0)
         Image.fromarray(image).save(held_out.image_path(index), quality=95)
+    everything = rrdata.open_dataset(own_root, "train")
     train = {
         "folder": everything,
         "slice": everything[:4],
