@@ -34,7 +34,8 @@ class Header(NamedTuple):
     size: Size  # upright
     orientation: int
     is_plain: bool  # upright 8-bit grey or RGB, which every other tool reads as we do
-    is_jpeg: bool
+    of_jpeg: jpeg.Header | None
+    status: os.stat_result  # the file's, when this was read
 
 
 def read_header(path: Path) -> Header:
@@ -129,9 +130,9 @@ def _blaming(path: Path) -> Iterator[None]:
 
 
 def _header_in(file: BinaryIO) -> Header:
-    start = file.read(_PNG_BITS_AT + 1)
+    status, start, header = os.fstat(file.fileno()), file.read(_PNG_BITS_AT + 1), None
     file.seek(0)
-    if is_jpeg := start.startswith(jpeg.START):
+    if start.startswith(jpeg.START):
         header = jpeg.read_header(file)
         size, turn, is_plain = header.size, header.orientation, header.bits == 8 and header.bands in (1, 3)
     elif start.startswith(_TIFF_STARTS):
@@ -144,7 +145,7 @@ def _header_in(file: BinaryIO) -> Header:
             is_deep = start.startswith(_PNG_START) and start[_PNG_BITS_AT] > 8
             is_plain = image.mode in ("L", "RGB") and not is_deep
     return Header(
-        orientation.upright_size(size, turn), turn, is_plain and turn == orientation.UPRIGHT, is_jpeg
+        orientation.upright_size(size, turn), turn, is_plain and turn == orientation.UPRIGHT, header, status
     )
 
 

@@ -1,12 +1,13 @@
 """Image files, decoded only when their pixels are needed."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from rrdata.geometry import Pixels, Window
 from rrdata.imaging import files, orientation
 from rrdata.imaging.source import Source
 from rrdata.imaging.windows import WindowReader
-from rrdata.utils import FileError
+from rrdata.utils import FileError, cache
 
 # What a window costs, in pixels of a whole decode: for each of its own, and to set it up.
 _PIXEL_COST, _SETUP_COST = 1.6, 20_000
@@ -56,7 +57,7 @@ class Photo(Source):
 
     def prepare(self) -> None:
         """Put a JPEG's index in the cache."""
-        if self._header.is_jpeg and (reader := WindowReader.of(self.path)):
+        if reader := self._new_reader():
             reader.prepare()
 
     def _read(self, window: Window) -> Pixels:
@@ -66,7 +67,7 @@ class Photo(Source):
 
     def _holding(self, window: Window) -> tuple[Window, Pixels] | None:
         """A decoded window that holds this one, or None if the whole photo serves better."""
-        if self._pixels is not None or not self._header.is_jpeg:
+        if self._pixels is not None or not self._header.of_jpeg:
             return None
         left, top, right, bottom = window
         for held in self._windows:
@@ -83,15 +84,21 @@ class Photo(Source):
         return decoded
 
     def _decode(self, window: Window) -> tuple[Window, Pixels] | None:
-        reader = self._reader = self._reader or WindowReader.of(self.path)
+        reader = self._reader = self._reader or self._new_reader()
         if reader is None:
             return None
-        turn = reader.header.orientation
-        if orientation.upright_size(reader.header.size, turn) != self.size:  # the file was replaced
-            return None
+        turn = self._header.orientation
         found = reader.read(orientation.stored_window(window, self.size, turn))
         if found is None:
             return None
         pixels = orientation.upright(found[1], turn)
         pixels.flags.writeable = False
         return orientation.upright_window(found[0], self.size, turn), pixels
+
+    def _new_reader(self) -> WindowReader | None:
+        with suppress(OSError):  # the whole decode names the fault
+            if cache.file_version(self.path.stat()) != cache.file_version(self._header.status):
+                self._header = files.read_header(self.path)
+            if self._header.size == self.size:
+                return WindowReader.of(self.path, self._header)
+        return None

@@ -57,9 +57,10 @@ def file_stamp(path: Path) -> str:
     try:
         status = path.stat()
         # A second edit within one tick of the clock would leave the status as it is.
-        if abs(time.time_ns() - max(status.st_ctime_ns, status.st_mtime_ns)) < _CLOCK_TICK_NS:
+        now = time.time_ns()
+        if min(abs(now - status.st_ctime_ns), abs(now - status.st_mtime_ns)) < _CLOCK_TICK_NS:
             return _hash_of(path)
-        return _remembered_hash(os.fspath(path.absolute()), file_version(status))
+        return _remembered_hash(os.fspath(path.absolute()), (status.st_ino, *file_version(status)))
     except OSError as error:
         raise FileError(path, None, f"{error.strerror or error}") from error
 

@@ -42,6 +42,7 @@ class _Compiled:
         self._function, self._signature = function, signature
         self._options = {} if allocates else {"_nrt": False}
         self._dispatcher: Any = None
+        self._callee: Any = None
         if signature:
             _with_signatures.append(self)
 
@@ -54,7 +55,9 @@ class _Compiled:
     @property
     def _numba_type_(self) -> Any:
         """How Numba sees this object when another compiled function calls it."""
-        return self.dispatcher()._numba_type_
+        # The caller's cached code holds a copy, and leaving out the entry from Python saves compile time.
+        self._callee = self._callee or self._jit(no_cpython_wrapper=True)
+        return self._callee._numba_type_
 
     def dispatcher(self) -> Any:
         from numba.core.compiler_lock import global_compiler_lock
@@ -64,10 +67,14 @@ class _Compiled:
                 self._dispatcher = self._compile()
         return self._dispatcher
 
-    def _compile(self) -> Any:
+    def _jit(self, **options: bool) -> Any:
         import numba
 
-        dispatcher = cast(Any, numba).njit(self._function, nogil=True, error_model="numpy", **self._options)
+        options |= {"nogil": True, "no_cfunc_wrapper": True} | self._options
+        return cast(Any, numba).njit(self._function, error_model="numpy", **options)
+
+    def _compile(self) -> Any:
+        dispatcher = self._jit()
         try:
             dispatcher.enable_caching()  # beside the source or, if that is read-only, in the user's home
         except RuntimeError:

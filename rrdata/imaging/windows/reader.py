@@ -10,7 +10,7 @@ import numpy as np
 import simplejpeg
 
 from rrdata.geometry import Ints, Pixels, Window
-from rrdata.imaging import jpeg
+from rrdata.imaging import files, jpeg
 from rrdata.imaging.levels import to_rgb
 from rrdata.imaging.windows import scan
 from rrdata.imaging.windows.coding import Coding, coding_of, spliced_file
@@ -31,7 +31,7 @@ class WindowReader:
     """
 
     def __init__(self, path: Path, status: os.stat_result, header: jpeg.Header, coding: Coding) -> None:
-        self.header = header
+        self._header = header
         self._path, self._version, self._coding = path, cache.file_version(status), coding
         self._columns, rows = (
             -(-side // mcu) for side, mcu in zip(header.size, coding.mcu_size, strict=True)
@@ -44,14 +44,12 @@ class WindowReader:
         self._made: Ints | None = None
 
     @classmethod
-    def of(cls, path: Path) -> Self | None:
-        """A reader for the JPEG at `path`, or None if that must be decoded whole."""
-        with suppress(OSError, ValueError), path.open("rb") as file:  # the whole decode names the fault
-            status, header = os.fstat(file.fileno()), jpeg.read_header(file)
-            coding = coding_of(header._replace(scan_start=0))
-            if coding and min(header.size) and status.st_size < scan.MAX_FILE_BYTES:
-                return cls(path, status, header, coding)
-        return None
+    def of(cls, path: Path, header: files.Header) -> Self | None:
+        """A reader for the image at `path` with this `header`, or None if it must be decoded whole."""
+        if header.of_jpeg is None or header.status.st_size >= scan.MAX_FILE_BYTES:
+            return None
+        coding = coding_of(header.of_jpeg._replace(scan_start=0))  # so that files share a remembered one
+        return cls(path, header.status, header.of_jpeg, coding) if coding else None
 
     def prepare(self) -> None:
         """Make the index, unless the cache has it."""
@@ -63,7 +61,7 @@ class WindowReader:
 
         None if the file has changed or is not quite regular, so that only a whole decode can tell.
         """
-        (width, height), (mcu_width, mcu_height) = self.header.size, self._coding.mcu_size
+        (width, height), (mcu_width, mcu_height) = self._header.size, self._coding.mcu_size
         # Colour that is stored at half size is blended with its neighbours, so the outermost pixels are off.
         across, down = self._coding.is_subsampled
         left = max(min(window[0] - across, width - _LEAST_SMOOTHED_WIDTH), 0) // mcu_width
@@ -82,7 +80,7 @@ class WindowReader:
         )
         try:
             content = spliced_file(self._coding, (x2 - x1, y2 - y1), bits)
-            pixels = to_rgb(simplejpeg.decode_jpeg(content, self.header.colour_space))
+            pixels = to_rgb(simplejpeg.decode_jpeg(content, self._header.colour_space))
         except ValueError:
             return None
         exact = (
@@ -100,7 +98,7 @@ class WindowReader:
         start, last = (
             int.from_bytes(checkpoints[row, :2].astype("<u2").tobytes(), "little") >> 3 for row in (0, -1)
         )
-        band = self._bytes(start, last + 1) if self.header.scan_start <= start <= last else None
+        band = self._bytes(start, last + 1) if self._header.scan_start <= start <= last else None
         if band is None:
             return None
         data = np.empty(len(band) + scan.SLACK, np.uint8)
@@ -136,7 +134,7 @@ class WindowReader:
         if content is not None:
             end = scan.index(
                 np.frombuffer(content, np.uint8),
-                self.header.scan_start,
+                self._header.scan_start,
                 self._mcus,
                 self._step,
                 coding.blocks,

@@ -7,6 +7,10 @@ the scan without the zero byte that follows each 0xFF in the file; restart marke
 A checkpoint is int16: the two halves of the position in the file, then each component's running DC.
 """
 
+from typing import Any
+
+import numpy as np
+
 from rrdata.geometry import Ints
 from rrdata.utils import compiled
 
@@ -18,6 +22,7 @@ MAX_FILE_BYTES = 2**29  # so that a position fits in 32 bits
 _MAX_DC = 1024
 _FIRST_RESTART = 0xFFD0
 _COPIED_AT_ONCE = 56  # bits
+_ZERO: Any = np.int64(0)  # given a literal 0, Numba would compile each callee a second time
 
 _BYTES, _SPACE = "Array(uint8, 1, 'C', readonly=True)", "uint8[::1]"
 _CODING = "int64[:, ::1], int16[::1], int64"  # blocks, lookups, restart interval
@@ -156,7 +161,7 @@ def index(
         state: zeros, as many as a checkpoint has numbers.
         checkpoints: to be filled; the last is at the scan's end.
     """
-    length = _unstuff(file, start, len(file), data, 0)
+    length = _unstuff(file, start, len(file), data, _ZERO)
     at, passed, markers = start, 0, 0  # byte `at` of the file is byte `passed` of the data
     for number in range(len(checkpoints)):
         if length < 0 or not _walk(data, length, state, min(number * step, mcus), blocks, lookups, interval):
@@ -235,13 +240,13 @@ def splice(
     corner, columns, rows, stride = grid
     width = checkpoints.shape[1]
     state, written_dc, places = work[:width], work[width : 2 * width], work[2 * width :]
-    written = 0
+    written = _ZERO
     for row in range(rows):
         start, end = corner + row * stride, corner + row * stride + columns
         first, last = start // step - first_checkpoint, (end + step - 1) // step - first_checkpoint
         if first < 0 or last >= min(len(checkpoints), len(places)):
             return -1
-        length = 0
+        length = _ZERO
         for number in range(first, last + 1):
             position = _position_of(checkpoints, number)
             byte = (position >> 3) - band_start
@@ -253,7 +258,7 @@ def splice(
 
         # A stretch ends at a restart or at the row's end. Each turn seeks the end of one, copies it, and
         # then begins the next by coding its first MCU anew.
-        state[_MCU], target, copy_from = -1, start, -1
+        state[_MCU], target, copy_from = -1, start, _ZERO - 1
         while True:
             if target // step * step > state[_MCU]:
                 number = target // step - first_checkpoint
@@ -292,4 +297,4 @@ def splice(
                     return -1
             state[_MCU], copy_from = target + 1, state[_POSITION]
             target = min((target // interval + 1) * interval, end) if interval else end
-    return _put(out, written, -1, -written & 7) >> 3
+    return _put(out, written, _ZERO - 1, -written & 7) >> 3

@@ -51,6 +51,10 @@ def cut(pixels, window):
     return pixels[window[1] : window[3], window[0] : window[2]]
 
 
+def reader_of(path):
+    return WindowReader.of(path, files.read_header(path))
+
+
 def read(photo, window):
     return photo.read(window, (window[2] - window[0], window[3] - window[1]))
 
@@ -79,7 +83,7 @@ def test_a_window_has_exactly_the_whole_decodes_pixels(
     whole, rng = cv2.imread(str(path))[..., ::-1], np.random.default_rng(seed)
     last_pixel = size[0] - 1, size[1] - 1, *size
     for window in [(0, 0, *size), last_pixel, *(any_window(size, rng) for _ in range(6))]:
-        held, pixels = WindowReader.of(path).read(window)
+        held, pixels = reader_of(path).read(window)
         assert np.array_equal(pixels, cut(whole, held))
         assert cut(pixels, np.subtract(window, held[:2] * 2).clip(0)).shape == cut(whole, window).shape
 
@@ -151,6 +155,22 @@ def test_an_index_never_outlives_an_edit(path):
         assert np.array_equal(read(photo, (300, 300, 340, 340)), Photo(path).pixels[300:340, 300:340])
 
 
+def test_a_photo_that_is_removed_or_resized_meanwhile_is_named(path):
+    resized, removed = Photo(path), Photo(path)
+    path.write_bytes(jpeg_of(picture((320, 240))))
+    with pytest.raises(InputError, match=r"a\.jpg.*differ in size"):
+        read(resized, (9, 9, 50, 50))
+    path.unlink()
+    with pytest.raises(InputError, match=r"a\.jpg"):
+        read(removed, (9, 9, 50, 50))
+
+
+def test_a_cache_that_cannot_be_written_gives_the_same_window(path, empty_cache):
+    empty_cache.write_text("a file is in the way")
+    with pytest.warns(UserWarning, match="RRDATA_CACHE"):
+        assert np.array_equal(read(Photo(path), (9, 9, 50, 50)), Photo(path).pixels[9:50, 9:50])
+
+
 def test_preparing_costs_one_decode_a_photo_and_a_crop_then_none(demo_root, empty_cache, monkeypatch):
     data, decoded, real = rrdata.open_dataset(demo_root), [], files.decode
     monkeypatch.setattr(files, "decode", lambda path: decoded.append(path) or real(path))
@@ -171,7 +191,7 @@ def test_checking_loads_no_compiler(demo_root):
 def test_real_photos_have_exact_windows(shared, rng):
     for path in sorted([*shared.glob("visdrone/**/*.jpg"), *shared.glob("hit-uav/**/*.jpg")])[::25]:
         photo = Photo(path)
-        held, pixels = WindowReader.of(path).read(any_window(photo.size, rng))
+        held, pixels = reader_of(path).read(any_window(photo.size, rng))
         assert np.array_equal(pixels, cut(photo.pixels, held))
 
 
@@ -202,7 +222,7 @@ def fuzz(path, rounds):
         path.write_bytes(mangled(jpeg_of(image, *options), rng))
         with suppress(InputError):
             photo = Photo(path)
-            if photo.size[0] * photo.size[1] > 10**6 or not (reader := WindowReader.of(path)):
+            if photo.size[0] * photo.size[1] > 10**6 or not (reader := reader_of(path)):
                 continue
             window = any_window(photo.size, rng)
             if found := reader.read(window):
