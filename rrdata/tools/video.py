@@ -14,7 +14,8 @@ VIDEO_SUFFIXES = frozenset(
     {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"}
 )
 _USUAL_RATE = 30.0
-_LENGTH_SLACK = 0.02  # some containers only estimate their number of frames
+# The other containers give only the length of their longest track, which may be the sound.
+_COUNTS_FRAMES = frozenset({".avi", ".m4v", ".mov", ".mp4"})
 
 
 class Video:
@@ -37,15 +38,14 @@ class Video:
         count, seconds = 0, 0.0
         with self._opened() as capture:
             while (frame := capture.read()[1]) is not None:
-                count, seconds = count + 1, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+                count, seconds = count + 1, max(seconds, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
                 yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
         if not count:
             raise FileError(self.path, None, "no frame can be decoded; save it as H.264 in an MP4 file")
+        slack = 1 if self.path.suffix.lower() in _COUNTS_FRAMES else self.frame_rate
         # Where the frame rate varies, the last frame's time says more than the count does.
-        if max(count, seconds * self.frame_rate + 1) + 1 < self.declared_frames * (1 - _LENGTH_SLACK):
-            cause = (
-                f"the video is truncated or damaged: it ends after {count} of {self.declared_frames} frames"
-            )
+        if max(count, seconds * self.frame_rate + 1) + slack < self.declared_frames:
+            cause = f"it ends after {count} of {self.declared_frames} frames, so it may be cut or damaged"
             raise FileError(self.path, None, cause)
 
     @contextmanager
