@@ -25,11 +25,16 @@ def folded(network: Network) -> Network:
     for parent in list(network.modules()):
         if f"{type(parent).__module__}.{type(parent).__name__}" in _CHAINS:
             for (conv_name, conv), (norm_name, norm) in pairwise(list(parent.named_children())):
+                if conv_name in getattr(
+                    parent, "return_layers", ()
+                ):  # timm also takes its output as a feature
+                    continue
                 owner = parent
                 if type(conv) is nn.Sequential and len(conv):  # a deep stem, which ends in a convolution
                     owner, (conv_name, conv) = conv, list(conv.named_children())[-1]
-                # Exact types, since subclasses add steps of their own.
-                if type(conv) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
+                # Subclasses add steps of their own, and a hook may be how timm takes a feature.
+                is_plain = not (conv._forward_hooks or norm._forward_hooks)
+                if is_plain and type(conv) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
                     setattr(owner, conv_name, fuse_conv_bn_eval(conv, norm))
                     setattr(parent, norm_name, nn.Identity())
     return network

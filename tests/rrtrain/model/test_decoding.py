@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+import timm
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.nn import functional
 
 import rrdata
@@ -69,3 +72,31 @@ def test_folding_changes_neither_the_outputs_nor_the_original(backbone, all_fold
     torch.testing.assert_close(fast.dense(images), model.dense(images), atol=1e-3, rtol=1e-3)
     torch.testing.assert_close(dict(model.state_dict()), before, atol=0, rtol=0)
     assert any(isinstance(module, torch.nn.BatchNorm2d) for module in fast.modules()) != all_fold
+
+
+@torch.no_grad()
+def test_a_convolution_whose_own_output_is_a_feature_is_not_folded():
+    body, images = (
+        timm.create_model("ghostnet_050", features_only=True, out_indices=[0]).eval(),
+        torch.randn(1, 3, 8, 8),
+    )
+    body.bn1 = torch.nn.BatchNorm2d(body.conv_stem.out_channels).eval()
+    body.bn1.bias.fill_(1)
+    torch.testing.assert_close(folded(body)(images), body(images))
+
+
+@pytest.mark.skipif(torch.version.cuda is None, reason="fake CUDA tensors need a CUDA build of torch")
+@pytest.mark.skipif(torch.__version__ < "2.7", reason="slicing a fake CUDA tensor needs a driver there")
+@pytest.mark.filterwarnings("ignore:Accessing the data pointer", "ignore:`create_unbacked")
+@torch.no_grad()
+def test_detecting_in_a_batch_leaves_no_tensor_on_the_cpu():
+    model = folded(
+        RRNet(3, ModelSettings(backbone="test_resnet", width=16, strip=1), ProposalSettings()).eval()
+    )
+    with FakeTensorMode(allow_non_fake_inputs=True, shape_env=ShapeEnv(), static_shapes=True):
+        for module in model.modules():
+            for name, tensor in list(module.named_parameters(recurse=False)):
+                setattr(module, name, torch.nn.Parameter(torch.empty(tensor.shape, device="cuda:0")))
+        images = torch.empty(2, 3, 64, 96, dtype=torch.uint8, device="cuda:0")
+        found = model.detect(images, torch.empty(2, 4, dtype=torch.long, device="cuda:0"), True, 0.01)
+    assert [(field.device.type, *field.shape[:2]) for field in found] == [("cuda", 2, 3 * 16 * 24)] * 4
