@@ -22,6 +22,8 @@ from .utils import InputError as InputError
 
 __version__: str
 from .geometry import soft_nms as soft_nms
+from .loading import ValidationBatch as ValidationBatch
+from .loading import ValidationLoader as ValidationLoader
 from .transforms import BalancedSampling as BalancedSampling
 from .transforms import ColorJitter as ColorJitter
 from .transforms import Mosaic as Mosaic

@@ -6,3 +6,5 @@ from .scoring import compare as compare
 from .scoring import score as score
 
 __version__: str
+from .model import focal_loss as focal_loss
+from .model import heatmap_losses as heatmap_losses

@@ -17,3 +17,5 @@ from .settings import RecipeSettings as RecipeSettings
 from .settings import Scales as Scales
 from .settings import Settings as Settings
 from .stream import Stream as Stream
+from .validation import ValidationBatch as ValidationBatch
+from .validation import ValidationLoader as ValidationLoader

@@ -4,7 +4,7 @@ from rrtrain.model import deltas
 from rrtrain.model.decoding import decode_heatmaps
 from rrtrain.model.folding import folded
 from rrtrain.model.layers import STRIDE
-from rrtrain.model.losses import LOSSES, rrnet_losses
+from rrtrain.model.losses import LOSSES, focal_loss, heatmap_losses, rrnet_losses
 from rrtrain.model.proposals import final_detections, hard_nms
 from rrtrain.model.rrnet import Candidates, Outputs, RRNet
 from rrtrain.model.targets import box_targets
@@ -19,7 +19,9 @@ __all__ = [
     "decode_heatmaps",
     "deltas",
     "final_detections",
+    "focal_loss",
     "folded",
     "hard_nms",
+    "heatmap_losses",
     "rrnet_losses",
 ]

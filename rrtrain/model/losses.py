@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from rrdata.loading import Batch
 from rrtrain.model import deltas
+from rrtrain.model.decoding import at_cells
 from rrtrain.model.layers import STRIDE
 from rrtrain.model.rrnet import Outputs
 from rrtrain.model.targets import BoxTargets
@@ -25,8 +26,17 @@ def rrnet_losses(
     refine_beta: float,
     masked: bool = False,
 ) -> Tensor:
-    """(4,) unweighted, in the order of `LOSSES`. The first three are averaged over stacks."""
-    true_sizes = boxes.sizes.clamp(min=0.01).log() if log_sizes else boxes.sizes
+    """(4,) unweighted, in the order of `LOSSES`. The first three are averaged over stacks.
+
+    Args:
+        outputs: the network's.
+        batch: the targets.
+        boxes: the cells at which sizes and offsets are taught.
+        log_sizes: whether the network predicts the sizes' logarithms.
+        refine_beta: of stage 2's smooth L1.
+        masked: whether unlabelled cells are left out of the heatmap loss.
+    """
+    true_sizes = _as_predicted(boxes.sizes, log_sizes)
     per_stack = [
         [
             focal_loss(logits, batch.heatmaps, batch.unlabelled if masked else None)
@@ -38,6 +48,30 @@ def rrnet_losses(
     proposals = outputs.proposals
     refine = refine_loss(outputs.deltas, proposals.boxes * STRIDE, proposals.valid, batch.boxes, refine_beta)
     return torch.stack([*(torch.stack(losses).mean() for losses in per_stack), refine])
+
+
+def heatmap_losses(
+    logits: Tensor, sizes: Tensor, offsets: Tensor, batch: Batch, log_sizes: bool = False
+) -> tuple[Tensor, Tensor, Tensor]:
+    """CenterNet's heatmap, size and offset losses, unweighted. It weighs sizes in cells by 0.1.
+
+    Args:
+        logits: (B, classes, H, W), before the sigmoid.
+        sizes: (B, 2, H, W) widths and heights, in cells.
+        offsets: (B, 2, H, W) x and y of the centre within its cell.
+        batch: the targets, on the same device.
+        log_sizes: whether `sizes` are logarithms.
+    """
+    weights = batch.valid.float()
+    return (
+        focal_loss(logits, batch.heatmaps),
+        weighted_l1(at_cells(sizes, batch.indices), _as_predicted(batch.sizes, log_sizes), weights),
+        weighted_l1(at_cells(offsets, batch.indices), batch.offsets, weights),
+    )
+
+
+def _as_predicted(sizes: Tensor, log_sizes: bool) -> Tensor:
+    return sizes.clamp(min=0.01).log() if log_sizes else sizes
 
 
 def focal_loss(logits: Tensor, target: Tensor, unlabelled: Tensor | None = None) -> Tensor:
