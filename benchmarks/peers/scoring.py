@@ -14,7 +14,7 @@ import rrdata
 from benchmarks.peers.timing import each, median_ms, report
 from rrdata import geometry
 from rrdata.geometry.softnms import soft_nms
-from rrtrain.scoring import Truth, match, read_results, summarise
+from rrtrain.scoring import Truth, read_results, score
 
 NMS_BOXES, MIN_SCORE = 9000, 0.01
 
@@ -38,31 +38,34 @@ def write_as_coco(results: Path, data: rrdata.Dataset, truth: Path, detections: 
 
 def run_scoring(results: Path, scored: Path, scratch: Path, rounds: int) -> None:
     truth, detections = scratch / "truth.json", scratch / "detections.json"
-    write_as_coco(results, rrdata.open_dataset(scored, default_split="val"), truth, detections)
-
-    def ours(protocol: str | None = None) -> object:
-        labels = Truth.of(rrdata.open_dataset(scored, default_split="val"), protocol)
-        return summarise(match(read_results(results, labels).table, labels))
+    data = rrdata.open_dataset(scored, default_split="val")
+    write_as_coco(results, data, truth, detections)
+    table = read_results(results, Truth.of(data)).table
+    images = (table.select(table.images == image) for image in range(len(data)))
+    arrays = {
+        name: (geometry.from_xywh(one.xywh), one.scores, one.labels)
+        for name, one in zip(data.names, images, strict=True)
+    }
 
     def theirs(by_size: bool = False) -> object:
         objects = hotcoco.COCO(str(truth))
         evaluation = hotcoco.COCOeval(objects, objects.load_res(str(detections)), "bbox")
         evaluation.params.max_dets = [1, 10, 100, 500]
-        if not by_size:  # we report no figures by size, so it need not either
+        if not by_size:
             evaluation.params.area_rng, evaluation.params.area_rng_lbl = [[0, 1e10]], ["all"]
         evaluation.evaluate()
         evaluation.accumulate()
         return evaluation
 
-    jobs = {
-        "hotcoco": theirs,
-        "hotcoco, with its four sizes": partial(theirs, True),
-        "rrtrain": ours,
-        "rrtrain, COCO's protocol": lambda: ours("coco"),
+    peers = {"hotcoco": partial(theirs, True), "hotcoco without sizes": theirs}
+    ours = {
+        "rrtrain": partial(score, results, scored),
+        "rrtrain, COCO's protocol": partial(score, results, scored, "coco"),
+        "rrtrain, from arrays": partial(score, arrays, data),
     }
     with contextlib.redirect_stdout(io.StringIO()):
-        ms = median_ms(jobs, rounds)
-    report(f"Scoring {results.name}", ms, {name: ["hotcoco"] for name in jobs if name.startswith("rrtrain")})
+        ms = median_ms(peers | ours, rounds)
+    report(f"Scoring {results.name}", ms, {name: list(peers) for name in ours})
 
 
 def run_soft_nms(root: Path, rounds: int) -> None:

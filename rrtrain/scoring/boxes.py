@@ -38,12 +38,18 @@ class BoxTable(NamedTuple):
         positions = rows.nonzero()[0] if rows.dtype == bool else rows
         return BoxTable._make(field.take(positions, 0) for field in self)
 
+    def labels_in_use(self) -> tuple[Ints, Ints]:
+        """The distinct labels, none of which may be negative, and each row's position among them."""
+        used = np.bincount(self.labels) > 0
+        return used.nonzero()[0], used.cumsum()[self.labels] - 1
+
     def areas(self) -> Floats:
+        """(N,) in square pixels."""
         return self.xywh[:, 2] * self.xywh[:, 3]
 
 
 class Pairs(NamedTuple):
-    """Rows of detections and of objects, and how much each pair overlaps."""
+    """Rows of detections, in their order, and of objects, and how much each pair overlaps."""
 
     detections: Ints
     objects: Ints
@@ -72,7 +78,9 @@ def shares_inside(found: BoxTable, regions: BoxTable) -> Floats:
 
 def places_in_groups(groups: Ints) -> Ints:
     """How many earlier rows have each row's group."""
-    order = groups.argsort(kind="stable")
+    order = groups.astype(np.min_scalar_type(groups.max(initial=0))).argsort(
+        kind="stable"
+    )  # by radix if small
     ordered, steps = groups[order], np.arange(len(groups))
     places = np.empty_like(order)
     places[order] = steps - np.maximum.accumulate(steps * (ordered != np.roll(ordered, 1)))
@@ -93,8 +101,15 @@ def _centres_within(
     left, top, width, height = outer.T
     keys = key(inner_groups, inner[:, 0] + inner[:, 2] / 2)
     order = keys.argsort()
-    starts = keys[order].searchsorted(key(outer_groups, left - _SLACK))
-    ends = keys[order].searchsorted(key(outer_groups, left + width + _SLACK), "right")
+    lefts, rights = key(outer_groups, left - _SLACK), key(outer_groups, left + width + _SLACK)
+    asked, (starts, ends) = (
+        lefts.argsort(),
+        np.empty((2, len(outer)), np.int64),
+    )  # sorted searches are quicker
+    starts[asked], ends[asked] = (
+        keys[order].searchsorted(lefts[asked]),
+        keys[order].searchsorted(rights[asked], "right"),
+    )
     holders, places = ragged_ranges(starts, ends - starts)
     y = (inner[:, 1] + inner[:, 3] / 2)[order][places]
     level = ((y >= (top - _SLACK)[holders]) & (y <= (top + height + _SLACK)[holders])).nonzero()[0]

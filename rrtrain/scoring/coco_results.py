@@ -14,18 +14,18 @@ class _Detection(TypedDict):
     category_id: int
     bbox: Bbox
     score: FiniteFloat
-    file_name: NotRequired[str]
-    category_name: NotRequired[str]
+    file_name: NotRequired[str | None]
+    category_name: NotRequired[str | None]
 
 
 class _Image(TypedDict):
     id: int | str
-    file_name: NotRequired[str]
+    file_name: NotRequired[str | None]
 
 
 class _Category(TypedDict):
     id: int
-    name: NotRequired[str]
+    name: NotRequired[str | None]
 
 
 class _Results(TypedDict):

@@ -71,7 +71,9 @@ class Comparison:
             raise InputError(f"there are {len(members)} groups for {len(data)} images; give one for each")
         self._homes = members[objects.images]
         drawn = np.random.default_rng(0).multinomial(len(keys), np.full(len(keys), 1 / len(keys)), resamples)
-        weights = np.vstack([np.ones(len(data)), drawn[:, members]])  # the first row is the split as it is
+        weights = np.vstack(
+            [np.ones(len(data), np.int64), drawn[:, members]]
+        )  # the first row is the split as it is
 
         means, by_class = [], []
         for run in (*a, *b):

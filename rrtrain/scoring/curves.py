@@ -28,10 +28,10 @@ class Precisions(NamedTuple):
         return (self.values * self.shares[..., None]).sum(axis=2) / np.where(total, total, np.nan)
 
 
-def precisions(matches: Matches, weights: Floats | None = None) -> Precisions:
+def precisions(matches: Matches, weights: Ints | None = None) -> Precisions:
     """The APs of `matches`. `weights` is (R, images): how often each image counts; by default once."""
     truth, found = matches.truth, matches.found
-    weights = np.ones((1, len(truth.data))) if weights is None else weights
+    weights = np.ones((1, len(truth.data)), np.int64) if weights is None else weights
     shares = np.zeros((len(weights), BANDS, len(truth.data.classes)))
     values = np.zeros((*shares.shape, len(THRESHOLDS)))
     sizes = bands_of(truth.objects)
@@ -52,9 +52,7 @@ def precisions(matches: Matches, weights: Floats | None = None) -> Precisions:
     return Precisions(values, shares)
 
 
-def average_precisions(
-    true: Flags, excused: Flags, weights: Floats, objects: Floats, protocol: str
-) -> Floats:
+def average_precisions(true: Flags, excused: Flags, weights: Ints, objects: Ints, protocol: str) -> Floats:
     """(R, T) areas under the envelope of one class's precision.
 
     Args:
@@ -66,23 +64,35 @@ def average_precisions(
     """
     areas, objects = np.zeros((len(weights), len(true))), np.maximum(objects, 1)
     seen = weights.cumsum(axis=1)
+    needed = np.rint(_RECALLS * objects[:, None]).astype(np.int64)  # true detections, to reach each recall
+    needed += needed / objects[:, None] < _RECALLS
     for threshold, (hits, skips) in enumerate(zip(true, excused, strict=True)):
         # Precision peaks only at true detections, so the rest matter only as counts.
         places, skipped = hits.nonzero()[0], skips.nonzero()[0]
         steps, counted = weights.take(places, 1), seen.take(places, 1)
         if len(skipped):
-            before = np.zeros((len(weights), len(skipped) + 1))
+            before = np.zeros((len(weights), len(skipped) + 1), np.int64)
             weights.take(skipped, 1).cumsum(axis=1, out=before[:, 1:])
             counted -= before.take(skipped.searchsorted(places), 1)
         right = steps.cumsum(axis=1)
-        envelope = np.maximum.accumulate((right / np.maximum(counted, 1))[:, ::-1], axis=1)[:, ::-1]
+        precision = right / np.maximum(counted, 1)
         if protocol == "coco":
-            steps = np.diff(_samples_reached(right / objects[:, None]), axis=1, prepend=0)
-        areas[:, threshold] = (envelope * steps).sum(axis=1)
-    return areas / (len(_RECALLS) if protocol == "coco" else objects[:, None])
+            areas[:, threshold] = _sampled(precision, right, needed).mean(axis=1)
+        else:
+            areas[:, threshold] = np.einsum("ij,ij->i", _envelope(precision), steps) / objects
+    return areas
 
 
-def _samples_reached(recalls: Floats) -> Ints:
-    """`_RECALLS.searchsorted(recalls, "right")`, but several times quicker."""
-    nearest = (recalls * 100 + 0.5).astype(np.int64)
-    return nearest + (_RECALLS.take(nearest) <= recalls)
+def _envelope(precision: Floats) -> Floats:
+    """The best of each value and those after it in its row."""
+    # Floats that are not negative order as their bits do, and integers are compared twice as quickly.
+    return np.maximum.accumulate(precision.view(np.int64)[:, ::-1], axis=1)[:, ::-1].view(np.float64)
+
+
+def _sampled(precision: Floats, right: Ints, needed: Ints) -> Floats:
+    """Each row's envelope where `right` first reaches each of `needed`, or 0 if it never does."""
+    apart = np.arange(len(right))[:, None] * (needed.max() + 1)  # so that one search serves all rows
+    starts = (right + apart).ravel().searchsorted(needed + apart)
+    reached = starts < np.arange(1, len(right) + 1)[:, None] * right.shape[1]
+    peaks = np.maximum.reduceat(np.append(precision, 0), starts.ravel()).reshape(starts.shape)
+    return _envelope(peaks * reached)

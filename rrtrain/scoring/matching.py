@@ -48,21 +48,26 @@ def match(found: BoxTable, truth: Truth) -> Matches:
     """
     found, ranks = truth.counted(found)
     pairs = overlapping(found, truth.objects, len(truth.data.classes))
-    order = np.lexsort((-pairs.objects, -pairs.overlaps, pairs.detections))  # a tie goes to the later object
+    order = np.arange(len(pairs.objects))  # already by detection; a tie in IoU goes to the later object
+    several = (np.bincount(pairs.detections)[pairs.detections] > 1).nonzero()[0]
+    order[several] = several[
+        np.lexsort((-pairs.objects[several], -pairs.overlaps[several], pairs.detections[several]))
+    ]
     order = order[truth.objects.scores[pairs.objects[order]] > 0]
     detections, objects, ious = pairs.detections[order], pairs.objects[order], pairs.overlaps[order]
     in_crowd = shares_inside(found, truth.crowds)
 
     reached, own = _bits_reached(ious), _bits_of_size(truth.objects)[objects]
     fallback = reached & ~own * (ious > in_crowd[detections])
-    turns = np.tile(detections, 2).argsort(kind="stable")  # each detection's own offers, then its fallbacks
-    rows, offers = turns % max(len(order), 1), np.concatenate([reached & own, fallback])[turns]
-    detections, objects = detections[rows], objects[rows]
-    won = _greedy(detections, objects, offers)
+    offers = np.column_stack([reached & own, fallback])
+    won = offers[:, 0] | offers[:, 1]
+    # Most pairs are the only one of both their members, and win all that they reach.
+    contested = ((np.bincount(detections)[detections] > 1) | (np.bincount(objects)[objects] > 1)).nonzero()[0]
+    won[contested] = _greedy(detections[contested], objects[contested], offers[contested])
 
     true, matched, taken = (np.full(len(ranks), blank) for blank in (0, 0, -1))
     np.add.at(matched, detections, won)  # no bit is won twice, so adding joins them
-    np.add.at(true, detections, won & own[rows])
+    np.add.at(true, detections, won & own)
     taken[detections[won & 1 > 0]] = objects[won & 1 > 0]
     excused = ~true & (matched | _bits_reached(in_crowd) | ~_bits_of_size(found))
     return Matches(truth, found, ranks, true, excused, taken)
@@ -94,12 +99,17 @@ def _bits_of_size(table: BoxTable) -> Ints:
 
 
 def _greedy(detections: Ints, objects: Ints, offers: Ints) -> Ints:
-    """Of each pair's bits, those that no earlier pair has taken for its detection or for its object."""
+    """The bits that each pair wins. A detection tries all its first `offers`, and then the second."""
+    turns = np.tile(detections, 2).argsort(kind="stable")
+    pairs, in_turn = turns % max(len(offers), 1), offers.T.ravel()[turns]
     matched, used = [0] * (detections.max(initial=0) + 1), [0] * (objects.max(initial=0) + 1)
     won = []
-    for detection, target, bits in zip(detections.tolist(), objects.tolist(), offers.tolist(), strict=True):
+    for detection, target, bits in zip(
+        detections[pairs].tolist(), objects[pairs].tolist(), in_turn.tolist(), strict=True
+    ):
         bits &= ~(matched[detection] | used[target])
         matched[detection] |= bits
         used[target] |= bits
         won.append(bits)
-    return np.array(won, np.int64)
+    in_turn[turns] = won
+    return in_turn[: len(offers)] | in_turn[len(offers) :]

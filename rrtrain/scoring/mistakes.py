@@ -92,7 +92,7 @@ class Mistakes(NamedTuple):
             for label, total in enumerate(totals):
                 true = (mended | (self.kinds == RIGHT))[None, kept & (labels == label)]
                 area = average_precisions(
-                    true, true & False, np.ones(true.shape), total[None], truth.protocol
+                    true, true & False, np.ones(true.shape, np.int64), total[None], truth.protocol
                 )
                 after.append(area.item() if total else 1)  # with nothing left to find, nothing is lost
             gain = np.average(after - before.values[0, 0, :, 0], weights=before.shares[0, 0])

@@ -79,9 +79,11 @@ def number_classes(written: Written, votes: Ints, data: Dataset, asked: str | No
     if asked and "=" in asked:
         pairs = [[part.strip() for part in pair.partition("=")] for pair in asked.split(",")]
         listed = {key: _label_of(name, data) for key, _, name in pairs}
+        if ids and not listed.keys() & set(map(str, ids)):
+            raise InputError(f"--numbering lists none of the results' classes, which are {shortened(ids)}")
         return np.array([listed.get(str(key), DROPPED) for key in ids], np.int64), "as given"
     if not ids or isinstance(ids[0], str):
-        return np.array([_label_of(name, data) for name in ids], np.int64), "names"
+        return np.array([_label_of(name, data) for name in ids], np.int64), "names" if ids else "none"
     numberings = _class_numberings(data)
     if asked and asked not in numberings:
         raise InputError(f"--numbering must be {', '.join(numberings)} or a list such as 0=car,1=bus")
@@ -154,6 +156,8 @@ def _class_numberings(data: Dataset) -> dict[str, dict[int, int]]:
         if not prefix or order != orders[""]:
             numberings[f"{prefix}from-0"] = dict(enumerate(order))
             numberings[f"{prefix}from-1"] = dict(enumerate([DROPPED, *order]))  # 0 is the background
+    if "ids" in numberings:  # as converters to YOLO number them, even where the ids have gaps
+        numberings["ids-minus-1"] = {key - 1: label for key, label in numberings["ids"].items()}
     return numberings
 
 
@@ -183,7 +187,8 @@ def _standing_out(candidates: list[_Candidate], what: str, option: str) -> _Cand
 
 def _refuse_another_order(ids: list[int], labels: Ints, votes: Ints, data: Dataset) -> None:
     """A detector's mistakes scatter. Another order of classes pairs whole ids with other labels."""
-    (written, true), counts = np.unique(votes, axis=1, return_counts=True)
+    cells, counts = np.unique(votes[0] * len(data.classes) + votes[1], return_counts=True)
+    written, true = np.divmod(cells, len(data.classes))
     paired = counts > 2 / 3 * np.maximum(np.bincount(votes[0])[written], np.bincount(votes[1])[true])
     moved = counts[paired & (labels[written] != true)]
     total = counts.sum()

@@ -93,7 +93,7 @@ def _read_folder(
             _yolo_rows(table, data, places[row]) if is_yolo else checked_visdrone_rows(table).values[:, :6]
         )
     found = BoxTable.joined(parts)
-    ids, labels = np.unique(found.labels, return_inverse=True)
+    ids, labels = found.labels_in_use()
     classes = ids.tolist()
     if is_yolo and names_file:
         names = [line.strip() for line in read_text(names_file).splitlines() if line.strip()]
@@ -131,6 +131,7 @@ def _read_csv(path: Path) -> Written:
         raise FileError(path, None, f"expected a header with the columns {', '.join(CSV_COLUMNS)}")
     columns = [header.index(name) for name in CSV_COLUMNS]
     separator = max(",;|\t", key=lines[start - 1].count)
+    decimal_mark = "," if separator == ";" else "."
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
     images, classes, rows = [], [], []
     try:
@@ -140,7 +141,7 @@ def _read_csv(path: Path) -> Written:
             if len(cells) <= max(columns) or "".join(cells[len(header) :]).strip():
                 raise ValueError(f"{len(cells)} cells, but the header has {len(header)}")
             image, name, *numbers = (cells[column].strip() for column in columns)
-            score, left, top, right, bottom = (float(text.replace(",", ".")) for text in numbers)
+            score, left, top, right, bottom = (float(text.replace(decimal_mark, ".")) for text in numbers)
             if not (left <= right and top <= bottom and np.isfinite(score + right - left + bottom - top)):
                 raise ValueError("a number is not finite, or the box ends before it starts")
             images.append(image.removeprefix("'"))

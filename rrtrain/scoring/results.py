@@ -88,7 +88,7 @@ def read_results(
         _require_pixels(written.table.xywh)
         places, by_image = number_images(written, truth, image_numbering)
         table, missing, unmatched = _placed(written.table, written.images, places, data)
-        used, labels = np.unique(table.labels, return_inverse=True)
+        used, labels = table.labels_in_use()
         written = written._replace(classes=[written.classes[at] for at in used])
         pairs = witnesses(table, truth)
         if not numbering:
@@ -109,13 +109,13 @@ def read_results(
     ]
     if unmatched:
         notes.append(f"{unmatched} results match no image and were left out")
-    agreeing = np.count_nonzero(meant[votes[0]] == votes[1])
-    if len(labels) and not votes.size:
-        notes.append("No detection lies on an object: are the boxes for these images, at their full size?")
-    elif 2 * agreeing < votes.shape[1]:
-        notes.append(
-            f"Only {agreeing} of {votes.shape[1]} objects found have the right class: see --numbering"
-        )
+    agreeing, paired = np.count_nonzero(meant[votes[0]] == votes[1]), votes.shape[1]
+    if _are_astray(table, truth, paired):
+        doubt = "hardly any detection lies on an object; are they for these images, at their full size?"
+        warnings.warn(f"{path}: {doubt}", stacklevel=2)
+    elif 2 * agreeing < paired:
+        doubt = f"only {agreeing} of {paired} objects found have the right class; see --numbering"
+        warnings.warn(f"{path}: {doubt}", stacklevel=2)
     return Results(table._replace(labels=meant[labels]), missing, unmatched, notes)
 
 
@@ -172,9 +172,13 @@ def _require_pixels(xywh: Floats) -> None:
         raise InputError(f"a box has the number {largest:g}, which is no place in an image")
 
 
+def _are_astray(table: BoxTable, truth: Truth, on_objects: int) -> bool:
+    return 10 * on_objects < min(len(table.images), len(truth.objects.images))
+
+
 def _require_xywh(table: BoxTable, truth: Truth, on_objects: int) -> None:
     """Refuse boxes that lie on the objects only when their four numbers are read in another way."""
-    if 10 * on_objects >= min(len(table.images), len(truth.objects.images)):
+    if not _are_astray(table, truth, on_objects):
         return
     first, second = table.xywh[:, :2], table.xywh[:, 2:]
     readings = {

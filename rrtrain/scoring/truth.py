@@ -102,7 +102,11 @@ def _mostly_ignored(table: BoxTable, regions: dict[int, Boxes]) -> Flags:
     halves = geometry.areas(boxes) / 2
     for image, painted in regions.items():
         rows = slice(*table.images.searchsorted([image, image + 1]))
-        ignored[rows] = geometry.covered_areas(boxes[rows], painted) >= halves[rows]
+        shared = geometry.intersections(painted, boxes[rows])
+        ignored[rows] = shared.max(axis=0) >= halves[rows]
+        # Few boxes need several regions to cover them, and only those need the regions' union.
+        if len(unsure := (~ignored[rows] & (shared.sum(axis=0) >= halves[rows])).nonzero()[0] + rows.start):
+            ignored[unsure] = geometry.covered_areas(boxes[unsure], painted) >= halves[unsure]
     return ignored
 
 

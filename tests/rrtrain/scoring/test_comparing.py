@@ -56,7 +56,7 @@ def test_the_interval_covers_the_true_difference_in_95_percent_of_trials(rng, pr
 @pytest.mark.parametrize("protocol", ["visdrone", "coco"])
 def test_weighting_images_equals_scoring_copies_of_them(demo, rng, protocol):
     found, drawn = disturbed(demo, rng), [0, 0, 0, 2, 5, 5]
-    weights = np.bincount(drawn, minlength=len(demo))[None].astype(float)
+    weights = np.bincount(drawn, minlength=len(demo))[None]
     table = rrtrain.scoring.table_of
     weighted = precisions(
         match(table([found[name] for name in demo.names]), Truth.of(demo, protocol)), weights

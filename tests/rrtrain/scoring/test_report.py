@@ -1,10 +1,6 @@
 import html
-import json
 import os
 import re
-import shutil
-import subprocess
-from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -13,6 +9,7 @@ import rrdata
 import rrtrain
 from rrtrain.scoring import Detections, Truth, match, summarise, table_of, write_comparison, write_report
 from rrtrain.scoring.mistakes import KINDS, Mistakes
+from tests.browser import in_browser
 from tests.rrtrain.scoring.results import disturbed, written
 from tests.support import contents, invoke, invoke_json, write_split
 
@@ -100,27 +97,11 @@ def test_eval_writes_a_report(trained, demo_root, tmp_path):
     assert table_in(tmp_path / "index.html", "scores")["all"][1] == f"{scores['AP']:.2f}"
 
 
-def seen_in_a_browser(page, width):
-    """What Chromium makes of the page in a frame, since its own window cannot be as narrow as a phone."""
-    browser = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("no Chromium on PATH")
-    probe = """<script>onload = () => { const page = frames[0].document, images = [...page.images];
-        document.body.innerText = "@" + encodeURIComponent(JSON.stringify({
-            text: page.body.innerText, width: page.documentElement.scrollWidth,
-            images: images.map(image => image.naturalWidth && image.width),
-            boxes: page.querySelectorAll("rect").length, markup: page.querySelectorAll("b, [onerror]").length,
-        })) + "@" }</script>"""
-    framed = page.with_name("framed.html")
-    content = html.escape(page.read_text("utf-8"))
-    framed.write_text(
-        f'<meta charset="utf-8"><iframe width={width} srcdoc="{content}"></iframe>{probe}', "utf-8"
-    )
-    flags = (
-        "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
-    )
-    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    command = [browser, *flags.split(), *as_root, f"--user-data-dir={page.parent}/profile", "--dump-dom"]
-    shown = subprocess.run([*command, framed.as_uri()], capture_output=True, text=True, timeout=120).stdout
-    return json.loads(unquote(shown.split("@")[1]))
+PROBE = """return {
+    text: page.body.innerText, width: page.documentElement.scrollWidth,
+    images: [...page.images].map(image => image.naturalWidth && image.width),
+    boxes: page.querySelectorAll("rect").length, markup: page.querySelectorAll("b, [onerror]").length,
+}"""
 
 
 @pytest.mark.slow
@@ -138,7 +119,7 @@ def test_a_browser_shows_both_pages_whole_and_odd_names_as_text(own_root, rng, t
     write_report(tmp_path / "one/index.html", matches, ODD_FILE, history=history)
     write_comparison(tmp_path / "two/index.html", rrtrain.compare(a, b, data), ODD_FILE, "b")
     for folder, charts in (("one", 5), ("two", 6)):
-        seen = seen_in_a_browser(tmp_path / folder / "index.html", width)
+        seen = in_browser(tmp_path / folder / "index.html", width, PROBE)
         assert seen["width"] <= width
         assert len(seen["images"]) == charts + len(data)
         assert min(seen["images"]) > 320

@@ -109,7 +109,7 @@ def test_written_files_score_as_the_arrays_do(val, found, tmp_path, form, protoc
 
 
 @pytest.mark.parametrize("class_ids", [range(10), range(1, 11), range(5, 35, 3)], ids=str)
-@pytest.mark.parametrize("classes_by", ["ids", "from 0", "from 1"])
+@pytest.mark.parametrize("classes_by", ["ids", "from 0", "from 1", "ids - 1"])
 @pytest.mark.parametrize("images_by", ["ids", "stems", "places"])
 def test_the_boxes_decide_among_the_numberings_that_fit(
     val, perfect, tmp_path, class_ids, classes_by, images_by
@@ -117,7 +117,9 @@ def test_the_boxes_decide_among_the_numberings_that_fit(
     stems, image_ids = [1, 3, 20], [3, 20, 1]  # the same numbers, for other images
     data = as_coco(val, tmp_path, [f"{stem:06}" for stem in stems], image_ids, class_ids)
     images = {"ids": image_ids, "stems": stems, "places": [1, 2, 3]}[images_by]
-    classes = {"ids": class_ids, "from 0": range(10), "from 1": range(1, 11)}[classes_by]
+    classes = {"ids": class_ids, "from 0": range(10), "from 1": range(1, 11)}.get(classes_by) or [
+        number - 1 for number in class_ids
+    ]
     results = coco_file(tmp_path / "found.json", perfect, lambda at, _: images[at], classes.__getitem__)
     assert invoke_json("rrtrain", "score", results, data)["AP"] == pytest.approx(100)
 
@@ -186,6 +188,17 @@ def test_another_order_of_classes_is_refused_unless_the_file_names_them(demo_roo
 def test_boxes_in_another_form_are_refused(val, found, tmp_path, form, cause):
     with pytest.raises(InputError, match=cause):
         rrtrain.score(coco_file(tmp_path / "found.json", found, form=form), val)
+
+
+def test_results_at_another_scale_or_with_muddled_classes_get_a_warning(val, found, rng, tmp_path):
+    halved = {name: one._replace(boxes=one.boxes / 2) for name, one in found.items()}
+    with pytest.warns(UserWarning, match="at their full size"):
+        rrtrain.score(written(tmp_path / "halved", val, halved), val)
+    muddled = {
+        name: one._replace(labels=rng.integers(10, size=len(one.labels))) for name, one in found.items()
+    }
+    with pytest.warns(UserWarning, match="have the right class"):
+        assert rrtrain.score(written(tmp_path / "muddled", val, muddled), val) == rrtrain.score(muddled, val)
 
 
 def test_names_find_their_images():
@@ -313,7 +326,7 @@ PIECES = [
 
 
 @settings(max_examples=400)
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")
 @given(
     st.sampled_from(FORMS),
     st.integers(0, 3),
