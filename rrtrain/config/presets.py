@@ -6,8 +6,8 @@ _MODERN: dict[str, Any] = {
     "model.pretrained": True,
     "model.log_sizes": True,
     "model.heatmap_bias": -4.0,
-    "train.box_reach": 1,
-    "train.optimizer": "muon",
+    "train.box_reach": 1,  # a peak often misses the centre by a cell, and the box is read from there
+    "train.optimizer": "muon",  # in a short run it learns about a third more AP than AdamW
     "train.weight_decay": 0.05,
     "train.schedule": "cosine",
     "train.size_weight": 1.0,  # of log sizes, whose errors are far smaller
@@ -32,7 +32,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "model.strip": 5,
         "proposals.training_candidates": 500,
         "recipe.crop": 640,
-        "recipe.on_object": 0.5,  # a long run has time for the background too
+        "recipe.on_object": 0.5,  # without balanced sampling; a long run has time for the background too
         "recipe.scales": [0.8, 1.0, 1.15, 1.25, 1.35, 1.5],
         "train.epochs": 150,
         "train.min_steps": 5000,
@@ -48,18 +48,18 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     "tiny": _MODERN
     | {
-        "model.backbone": "resnet18.a1_in1k",
+        "model.backbone": "resnet18.a1_in1k",  # freezing its first layers, or other weights, did no better
         "model.max_stride": 16,
         "model.width": 64,
         "model.strip": 1,
         "proposals.training_candidates": 96,
         "recipe.crop": 320,
-        "recipe.on_object": 1.0,
-        "recipe.scales": [0.8, 1.0, 1.25],
+        "recipe.on_object": 1.0,  # without balanced sampling; a small uniform crop holds few objects
+        "recipe.scales": [0.8, 1.0, 1.25],  # enlarging further shows fewer objects, and learns no more
         "train.min_steps": 2000,
         "train.batch": 8,
         "train.device_batch": 8,
-        "train.lr": 6e-3,
+        "train.lr": 6e-3,  # 5e-3 to 1e-2 do equally well, and 2e-3 clearly worse
         "train.warmup": 0.05,
         "train.refine_from": 0.05,
         "train.ema": 0.99,

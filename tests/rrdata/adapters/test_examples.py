@@ -75,5 +75,7 @@ def test_the_manuals_code_runs(ultralytics, tmp_path, monkeypatch):
     setup, *recipes = blocks
     for recipe in recipes:
         exec(setup + recipe, {})
+    (albumentations,) = (recipe for recipe in recipes if "BboxParams" in recipe)
+    exec(setup + "boxes[0, :2], boxes[1, 2] = -1e-3, image.shape[1] + 0.3\n" + albumentations, {})
     (trainer,) = (block[block.index("class ") :] for block in recipes if "DetectionTrainer" in block)
     assert trainer in (ROOT / "examples" / "fillduck_trainer.py").read_text()

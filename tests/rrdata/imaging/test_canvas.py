@@ -20,12 +20,13 @@ def steps(demo):
     return [
         *(rrdata.MultiScale([0.6, 0.8]), rrdata.MultiScale(), rrdata.MaskIgnore(), rrdata.HorizontalFlip(1)),
         *(rrdata.RandomCrop(256), rrdata.RandomCrop((384, 640))),
+        *(rrdata.VerticalFlip(1), rrdata.RandomRotate90(1), rrdata.ColorJitter()),
         *(rrdata.FillDuck(), rrdata.FillDuck(donors=demo), rrdata.FillDuck.paper()),
     ]
 
 
 @settings(max_examples=150)
-@given(st.lists(st.integers(0, 8), min_size=1, max_size=5), st.integers(0, 10_000))
+@given(st.lists(st.integers(0, 11), min_size=1, max_size=5), st.integers(0, 10_000))
 def test_rendering_after_each_step_equals_rendering_once(demo, steps, order, seed):
     once = stepwise = demo[seed % len(demo)]
     for turn, choice in enumerate(order):
@@ -42,7 +43,7 @@ def test_rendering_after_each_step_equals_rendering_once(demo, steps, order, see
     assert difference.max() < 48
 
 
-@pytest.mark.parametrize("choice", range(9))
+@pytest.mark.parametrize("choice", range(12))
 def test_every_transform_is_repeatable_and_changes_no_input(demo, steps, choice):
     sample = demo[1]
     first, second = steps[choice](sample, 5), steps[choice](sample, 5)
