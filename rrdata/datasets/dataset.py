@@ -133,10 +133,11 @@ class Dataset(Sequence[Sample]):
         return self[:: -(-len(self) // count)]
 
     def require_labels(self, purpose: str) -> None:
+        """Refuse a split with no annotations. `purpose` says in the message what needs them."""
         if not self.labelled:
             raise InputError(f"the images in {self.split.folder} have no annotations, which {purpose} needs")
 
     def require_outside(self, out: Path) -> None:
-        """Refuse an output folder whose files would become part of the dataset."""
+        """Refuse an output folder `out` whose files would become part of the dataset."""
         shared = self.split.folder.parent if self.split.folder.parent.name.lower() == "images" else None
         require_outside(out, [shared, self.split.folder, *self.split.label_folders, self.split.roadmaps])

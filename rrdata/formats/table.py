@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from rrdata.formats.annotations import MAX_NUMBER
 from rrdata.formats.foreign import foreign_format
 from rrdata.geometry import Flags, Floats
 from rrdata.utils import FileError
@@ -109,7 +110,7 @@ def _read_carefully(path: Path, lines: list[str], ragged: bool) -> Table:
         raise FileError(path, *_first_fault(data, numbers)) from error
     table = Table(path, values, numbers, header)
     padding = False if lengths is None else np.arange(values.shape[1]) >= lengths[:, None]
-    table.require(np.isfinite(values) | padding, "a value is NaN or infinite")
+    table.require((np.abs(values) <= MAX_NUMBER) | padding, "a value is NaN, infinite or far too large")
     return table
 
 
@@ -141,7 +142,7 @@ def _plain_rows(lines: list[str]) -> Floats | None:
     except ValueError:
         return None  # the careful reading takes it, or says what is wrong
     is_plain = len(values) == len(lines) and values.shape[1] >= _NUMBERS_IN_A_ROW
-    return values if is_plain and np.isfinite(values).all() else None
+    return values if is_plain and np.abs(values).max() <= MAX_NUMBER else None
 
 
 def _split(lines: list[str], path: Path) -> list[list[str]]:

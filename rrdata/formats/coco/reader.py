@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Annotated, Any, NotRequired
 
 import numpy as np
-from pydantic import BeforeValidator, Field, FiniteFloat, TypeAdapter
+from pydantic import BeforeValidator, Field, TypeAdapter
 from typing_extensions import TypedDict
 
 from rrdata import geometry
-from rrdata.formats.annotations import Rows, around_points, around_turned
+from rrdata.formats.annotations import MAX_NUMBER, Rows, around_points, around_turned
 from rrdata.formats.json_file import read_json
 from rrdata.formats.names import checked_classes, class_name
 from rrdata.formats.sizes import fit_only_turned, require_pixels, require_size
@@ -18,9 +18,10 @@ from rrdata.formats.split import Labels
 from rrdata.geometry import Size
 from rrdata.utils import FileError
 
-_Length = Annotated[FiniteFloat, Field(ge=0)]
+_Number = Annotated[float, Field(allow_inf_nan=False, ge=-MAX_NUMBER, le=MAX_NUMBER)]
+_Length = Annotated[float, Field(allow_inf_nan=False, ge=0, le=MAX_NUMBER)]
 _Side = Annotated[int, Field(ge=0, lt=2**31)]
-Bbox = tuple[FiniteFloat, FiniteFloat, _Length, _Length]
+Bbox = tuple[_Number, _Number, _Length, _Length]
 _CLASS, _CROWD, _TRUNCATION, _OCCLUSION, _DEGREES, _POSITION, _IMAGE = range(4, 11)  # columns after the box
 
 
@@ -32,7 +33,7 @@ class _Image(TypedDict):
 
 
 class _Attributes(TypedDict):
-    rotation: NotRequired[FiniteFloat]  # CVAT's: degrees about the box's centre
+    rotation: NotRequired[_Number]  # CVAT's: degrees about the box's centre
 
 
 class _Annotation(TypedDict):
@@ -42,8 +43,8 @@ class _Annotation(TypedDict):
     segmentation: NotRequired[Any]
     iscrowd: NotRequired[bool | None]
     ignore: NotRequired[bool | None]
-    truncation: NotRequired[FiniteFloat]
-    occlusion: NotRequired[FiniteFloat]
+    truncation: NotRequired[_Number]
+    occlusion: NotRequired[_Number]
     attributes: NotRequired[
         Annotated[_Attributes, BeforeValidator(lambda it: it if type(it) is dict else {})]
     ]
@@ -173,7 +174,7 @@ class CocoLabels(Labels):
             return 0, 0, 0, 0
         try:
             left, top, right, bottom = around_points(np.hstack(polygons, dtype=np.float64))
-        except (TypeError, ValueError) as error:
+        except (OverflowError, TypeError, ValueError) as error:
             cause = f"annotations[{position}] has no bbox, and its segmentation is no list of polygons"
             raise FileError(self._path, None, cause) from error
         return left, top, right - left, bottom - top

@@ -9,7 +9,7 @@ from rrdata.formats import layout
 from rrdata.formats.names import checked_classes, find_name_file, read_names
 from rrdata.formats.split import ImageFolder, Split, SplitLocation
 from rrdata.formats.table import read_text
-from rrdata.formats.voc.reader import VocLabels, read_voc
+from rrdata.formats.voc.reader import VocLabels, names_in
 from rrdata.imaging import IMAGE_SUFFIXES
 from rrdata.utils import FileError
 
@@ -109,7 +109,7 @@ def _classes(places: list[_Place]) -> tuple[str, ...]:
     for folder in dict.fromkeys(labels for _, labels, _ in places):
         for file in layout.list_files(folder, {".xml"}).values():
             try:
-                used.update(read_voc(folder / file).names)
+                used.update(names_in(folder / file))
             except FileError as fault:  # it is raised again when the file's image is read
                 first_fault = first_fault or fault
     if first_fault and not (listed or used):

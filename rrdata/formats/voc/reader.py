@@ -9,7 +9,7 @@ from xml.parsers import expat
 
 import numpy as np
 
-from rrdata.formats.annotations import Rows, around_points, around_turned
+from rrdata.formats.annotations import MAX_NUMBER, Rows, around_points, around_turned
 from rrdata.formats.foreign import foreign_format
 from rrdata.formats.names import class_name
 from rrdata.formats.sizes import fit_only_turned, require_pixels, require_size
@@ -86,9 +86,7 @@ def read_voc(path: Path) -> VocFile:
     """The content of the XML file at `path`, checked."""
     root = _parse(path)
     names, rows = [], []
-    objects = [element for element in root.iter() if element.tag.lower() == "object"]
-    for number, element in enumerate(objects, 1):
-        fields = _children(element)
+    for number, fields in enumerate(_objects(root), 1):
         try:
             names.append(_text(fields, "name"))
             rows.append(_row(fields))
@@ -100,6 +98,15 @@ def read_voc(path: Path) -> VocFile:
     except ValueError as error:
         raise FileError(path, None, str(error)) from error
     return VocFile(names, np.reshape(rows, (-1, 8)), (width, height) if width > 0 and height > 0 else None)
+
+
+def names_in(path: Path) -> set[str]:
+    """The classes of the objects in the XML file at `path`, without the cost of reading their boxes."""
+    return {class_name(fields["name"].text or "") for fields in _objects(_parse(path)) if "name" in fields} - {""}
+
+
+def _objects(root: Element) -> list[dict[str, Element]]:
+    return [_children(element) for element in root.iter() if element.tag.lower() == "object"]
 
 
 def _parse(path: Path) -> Element:
@@ -173,6 +180,6 @@ def _finite(text: str, tag: str) -> float:
         number = float(text)
     except ValueError:
         number = math.nan
-    if not math.isfinite(number):
+    if not abs(number) <= MAX_NUMBER:
         raise ValueError(f"<{tag}> is {text[:40]!r}, not a number")
     return number
