@@ -76,6 +76,12 @@ def main() -> None:
 @click.option(
     "--whole-bank", is_flag=True, help=f"Take donors from all images, not from {_QUICK_BANK_IMAGES}."
 )
+@click.option(
+    "--ultralytics",
+    type=click.IntRange(64, 4096),
+    metavar="IMGSZ",
+    help="Show what Ultralytics receives at this imgsz.",
+)
 @pasting_options
 def preview(
     data: Path | None,
@@ -84,6 +90,7 @@ def preview(
     out: Path,
     targets: str,
     whole_bank: bool,
+    ultralytics: int | None,
     roadmaps: Path | None,
     **options: Any,
 ) -> None:
@@ -91,11 +98,15 @@ def preview(
     from rrdata import AnchorTargets, HeatmapTargets, open_dataset
     from rrdata.tools import PAGE, SHEET, write_preview
 
+    if ultralytics and ultralytics % 32:
+        raise click.BadParameter(f"{ultralytics} is not a multiple of 32", param_hint="--ultralytics")
     config = _config(demo=data is None, **options)
     dataset = open_dataset(dataset_root(data), split, class_map=config.data.class_map, roadmaps=roadmaps)
     encoder = HeatmapTargets() if targets == "heatmap" else AnchorTargets()
     bank_images = None if whole_bank else _QUICK_BANK_IMAGES
-    for line in write_preview(dataset, config.recipe, encoder, out, count, config.seed, bank_images):
+    for line in write_preview(
+        dataset, config.recipe, encoder, out, count, config.seed, bank_images, ultralytics=ultralytics
+    ):
         click.echo(line)
     click.echo(f"Wrote {out / PAGE} and {out / SHEET}")
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from rrdata import geometry
 from rrdata.datasets.dataset import Dataset
-from rrdata.geometry import Floats, Ints, Size
 from rrdata.formats import Annotations
+from rrdata.geometry import Floats, Ints, Size
 from rrdata.imaging import read_size, require_whole
 from rrdata.utils import FileError, InputError, in_parallel, with_bar
 

@@ -66,6 +66,8 @@ def _why_labels(path: Path, stems: set[str], named_as_labels: bool) -> str | Non
     text, suffix = _beginning(path), path.suffix.lower()
     if known := "TFRecord" if suffix == ".tfrecord" else foreign_format(text):
         return f"holds {known} labels, which cannot be read; {_ADVICE}"
+    if not text and suffix in (".json", ".xml") and (named_as_labels or layout.is_split_name(path.stem)):
+        return "is empty"
     if suffix == ".json" and re.search(r'"(?:images|annotations?|categories)"\s*:\s*\[', text):
         from rrdata.formats.coco.reader import mentions, read_coco
 

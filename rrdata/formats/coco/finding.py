@@ -46,11 +46,15 @@ def _as_split(path: Path) -> SplitLocation:
 
 
 def _coco_files(folder: Path) -> list[Path]:
-    return [
-        file
-        for file in layout.files_in(folder, ".json")
-        if not file.name.lower().startswith(_NOT_DETECTION) and mentions(file, b'"images"', b'"file_name"')
-    ]
+    def is_coco(file: Path) -> bool:
+        # A split's file with other keys must be refused by name, not passed over.
+        return mentions(file, b'"images"', b'"file_name"') or (
+            layout.is_split_name(file.stem.removeprefix("instances_"))
+            and mentions(file, b'"bbox"', b'"categories"')
+        )
+
+    files = layout.files_in(folder, ".json")
+    return [file for file in files if not file.name.lower().startswith(_NOT_DETECTION) and is_coco(file)]
 
 
 def _open(name: str, path: Path, home: Path) -> Split:

@@ -102,7 +102,9 @@ def read_voc(path: Path) -> VocFile:
 
 def names_in(path: Path) -> set[str]:
     """The classes of the objects in the XML file at `path`, without the cost of reading their boxes."""
-    return {class_name(fields["name"].text or "") for fields in _objects(_parse(path)) if "name" in fields} - {""}
+    return {
+        class_name(fields["name"].text or "") for fields in _objects(_parse(path)) if "name" in fields
+    } - {""}
 
 
 def _objects(root: Element) -> list[dict[str, Element]]:

@@ -9,7 +9,7 @@ from rrdata.formats.table import read_text
 from rrdata.formats.yolo.description import Description, locate, locate_entries, written_path
 from rrdata.utils import FileError
 
-_SETTING = re.compile(r"(?m)^[ \t]*([\w-]+)[ \t]*=([^#\r\n]*)")
+_SETTING = re.compile(r"(?:^|[\r\n])[ \t]*([\w-]+)[ \t]*=([^#\r\n]*)")
 
 
 def find_data_file(folder: Path) -> Path | None:
@@ -26,9 +26,8 @@ def find_data_file(folder: Path) -> Path | None:
 
 def read_data_file(path: Path) -> Description:
     """The Darknet description at `path`. Its paths start from wherever Darknet was run."""
-    settings = {
-        key.lower(): value.strip() for key, value in _SETTING.findall(read_text(path)) if value.strip()
-    }
+    written = ((key.lower(), value.strip().strip("\"'")) for key, value in _SETTING.findall(read_text(path)))
+    settings = {key: value for key, value in written if value}
     bases = [path.parent, path.parent.parent]
 
     def beside(entry: str) -> Path | None:

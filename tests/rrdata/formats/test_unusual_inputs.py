@@ -39,6 +39,7 @@ def renamed(content, old, new):
         ({"annotations/val.json": renamed(coco(), "file_name", "filename")}, "file_name"),
         ({"annotations/val.json": renamed(coco(), "annotations", "annotation")}, "key 'annotations'"),
         ({"val.json": renamed(coco(), "bbox", "box").replace("segmentation", "x")}, "key 'bbox'"),
+        ({"annotations/train.json": ""}, "is empty"),
         ({"gt/a.txt": ROW}, "not in a format or a place that is read"),
         ({"labels/a.json": {"things": [1, 2]}}, "not in a format or a place that is read"),
     ],
@@ -140,6 +141,13 @@ def test_real_polygons_still_read(tmp_path_factory, centre, radii, corners, star
     root = lay_out(tmp_path_factory.mktemp("polygon"), {"a.jpg": None, "a.txt": row})
     around = np.hstack([points.min(axis=0), points.max(axis=0)]) * (200, 100, 200, 100)
     np.testing.assert_allclose(open_dataset(root)[0].boxes, [around], atol=1e-3)
+
+
+def test_a_split_with_other_keys_is_not_passed_over(tmp_path):
+    lay_out(
+        tmp_path, {"train.json": coco(), "val.json": renamed(coco(), "file_name", "filename"), "a.jpg": None}
+    )
+    assert check_dataset(tmp_path).errors == 1
 
 
 def test_coco_rows_that_are_not_plain_boxes(tmp_path):
