@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from rrdata.geometry import Pixels
+from rrdata.geometry import Flags, Pixels
 from rrdata.imaging import orientation
 from rrdata.utils import InputError
 
 _BULK = (0.001, 0.999)  # quantiles between which nearly all of an image's values lie
-_FENCE = 3  # in widths of the bulk: values farther from it are dead or hot pixels, and are clipped
+_FENCE = 3  # in widths of the bulk: values farther from it are clipped
 _SAMPLES = 2**18  # about this many pixels give the quantiles
 _ROWS_AT_ONCE = 256  # keeps the floating-point copy small
 _ARRAY_MODES = ("L", "LA", "RGB", "RGBA", "RGBX", "I", "F")  # Pillow's modes whose bands are grey or RGB
@@ -76,4 +76,15 @@ def _real_range(bands: NDArray[Any]) -> tuple[float, float]:
     start, end = np.quantile(values[::step].astype(np.float64), _BULK).tolist()
     if start == end:
         return low, high
-    return max(low, start - _FENCE * (end - start)), min(high, end + _FENCE * (end - start))
+    floor, ceiling = start - _FENCE * (end - start), end + _FENCE * (end - start)
+    if low < floor:
+        low = floor if _has_patch(bands < floor) else float(values[values >= floor].min())
+    if high > ceiling:
+        high = ceiling if _has_patch(bands > ceiling) else float(values[values <= ceiling].max())
+    return low, high
+
+
+def _has_patch(strays: Flags) -> bool:
+    """Whether any lie two by two, as an object's do and faulty pixels do not. It must then stand out."""
+    pairs = strays[1:] & strays[:-1]
+    return bool((pairs[:, 1:] & pairs[:, :-1]).any())

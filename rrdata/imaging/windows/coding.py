@@ -48,11 +48,17 @@ def coding_of(header: jpeg.Header) -> Coding | None:
     if tables is None or len(owners) > _MAX_BLOCKS or 0 in across + down:
         return None
 
+    completed = {number: table if number >= _AC else _completed(table) for number, table in tables.items()}
+    if not all(map(_fits_code_space, completed.values())):
+        return None
+    # The walk uses the file's own tables, since an added code in its scan is damage.
     lookups = [_lookup(table, number >= _AC) for number, table in tables.items()]
     starts = dict(zip(tables, np.cumsum([0, *map(len, lookups)]).tolist(), strict=False))
-    replaced = (kind, jpeg.HUFFMAN_TABLES, jpeg.RESTART_INTERVAL, jpeg.SCAN)
-    kept = [segment for segment in header.segments if segment[0] not in replaced]
-    kept.append((jpeg.HUFFMAN_TABLES, b"".join(bytes([number]) + table for number, table in tables.items())))
+    # The file's own segments stay, and later ones override them, so libjpeg finds the same faults in both.
+    kept = list(header.segments[:-1])
+    kept.remove(header.frame)
+    kept += [(jpeg.HUFFMAN_TABLES, bytes([dc]) + completed[dc]) for dc in completed if dc < _AC]
+    kept.append((jpeg.RESTART_INTERVAL, bytes(2)))
     frame_and_scan = jpeg.join([header.frame, header.segments[-1]])
     return Coding(
         mcu_size=(_BLOCK_SIDE * max(across), _BLOCK_SIDE * max(down)),
@@ -63,7 +69,7 @@ def coding_of(header: jpeg.Header) -> Coding | None:
             [(owner, *(starts[number] for number in numbers[owner])) for owner in owners], np.int64
         ),
         lookups=np.concatenate(lookups),
-        dc_codes=np.array([_dc_codes(tables[dc]) for dc, _ in numbers], np.int64),
+        dc_codes=np.array([_dc_codes(completed[dc]) for dc, _ in numbers], np.int64),
         before_size=jpeg.START + jpeg.join(kept) + frame_and_scan[:5],
         after_size=frame_and_scan[9:],
     )
@@ -86,12 +92,7 @@ def _tables_in(header: jpeg.Header, wanted: set[int]) -> dict[int, bytes] | None
             if end > len(content) or end > 1 + LONGEST_CODE + _MAX_SYMBOLS - DC_SIZES * (content[0] < _AC):
                 return None
             found[content[0]], content = content[1:end], content[end:]
-    if not wanted <= found.keys():
-        return None
-    tables = {
-        number: found[number] if number >= _AC else _completed(found[number]) for number in sorted(wanted)
-    }
-    return tables if all(map(_fits_code_space, tables.values())) else None
+    return {number: found[number] for number in sorted(wanted)} if wanted <= found.keys() else None
 
 
 def _completed(table: bytes) -> bytes:

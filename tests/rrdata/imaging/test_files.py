@@ -82,10 +82,18 @@ def test_a_12_bit_jpeg_is_stretched(tmp_path):
     assert np.abs(read(tmp_path, content)[..., 0].astype(int) - COLOURS[..., 0]).max() <= 2
 
 
+def test_a_tiny_hot_object_stands_out_from_a_background_that_keeps_its_detail():
+    values = np.tile(COLOURS[..., 0], (4, 4)).astype(np.uint16) + 7000
+    values[:3, :3] = 40_000
+    image = to_rgb(values)
+    assert image[:3, :3].min() == 255
+    assert 50 < image[3:].max() < 100
+
+
 def test_stray_and_missing_values_do_not_flatten_the_rest(tmp_path):
     values = COLOURS[..., 0].astype(np.float32) + 7000
     values[5, :4] = 0, 65535, np.nan, np.inf
-    assert len(np.unique(to_rgb(values))) > 30
+    assert np.array_equal(to_rgb(values)[6:, :, 0], COLOURS[6:, :, 0])
     assert to_rgb(values)[5, :4, 0].tolist() == [0, 255, 0, 0]
     values[5:30] = -9999
     image = read(tmp_path, as_tiff(values, extratags=[(42113, "s", 0, "-9999")]))
