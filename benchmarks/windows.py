@@ -7,7 +7,6 @@ import os
 import shutil
 import tempfile
 import time
-from itertools import cycle
 from pathlib import Path
 
 import click
@@ -15,33 +14,12 @@ import cv2
 import numpy as np
 
 import rrdata
+from benchmarks.large_photos import write_grids
 from benchmarks.peers.timing import each, median_ms, report, use_one_core
 from rrdata.imaging import Photo
 from rrdata.utils import cache, compile_all
 
-GRID_SIZE = 5472, 3648  # a usual drone camera's
-GRID_OPTIONS = [
-    *(cv2.IMWRITE_JPEG_QUALITY, 95),
-    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422),
-]
 DONOR_SIDE, DONORS = 40, 8
-
-
-def write_grids(paths: list[Path], count: int, folder: Path) -> list[Path]:
-    """Large photos made of small ones at their own scale, so that the detail is real."""
-    (width, height), photos = GRID_SIZE, cycle(paths)
-    grids = [folder / f"grid{number}.jpg" for number in range(count)]
-    for path in grids:
-        grid, top = np.empty((height, width, 3), np.uint8), 0
-        while top < height:
-            row = [cv2.imread(str(next(photos)))]
-            while sum(photo.shape[1] for photo in row) < width:
-                row.append(cv2.imread(str(next(photos))))
-            rows = min(height - top, *map(len, row))
-            grid[top : top + rows] = np.hstack([photo[:rows] for photo in row])[:, :width]
-            top += rows
-        cv2.imwrite(str(path), grid, GRID_OPTIONS)
-    return grids
 
 
 def compare(title: str, paths: list[Path], side: int, rounds: int) -> None:
@@ -102,7 +80,8 @@ def main(data: str, split: str, photos: int, grids: int, side: int, rounds: int)
     paths = [dataset.image_path(index) for index in range(len(dataset))]
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RRDATA_CACHE"] = folder
-        large = write_grids(paths, grids, Path(folder))
+        write_grids(dataset, Path(folder), grids)
+        large = sorted(Path(folder, "images").glob("*.jpg"))
         time.sleep(2)  # a file that has only just been written is hashed at every use
         compare(f"{len(paths)} photos", paths, side, rounds)
         if large:

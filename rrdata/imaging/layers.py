@@ -14,6 +14,7 @@ class Fill(NamedTuple):
     boxes: Boxes
 
     def draw(self, image: Pixels, warp: Warp) -> None:
+        """Draw on `image` through `warp`, as `Layer.draw` describes."""
         for box in self.boxes.tolist():
             if window := _shown(box, image, warp):
                 left, top, right, bottom = window
@@ -28,6 +29,7 @@ class Inset(NamedTuple):
     top: int
 
     def draw(self, image: Pixels, warp: Warp) -> None:
+        """Draw on `image` through `warp`, as `Layer.draw` describes."""
         warp = Warp(1.0, 1.0, self.left, self.top).then(warp)
         if window := _shown((0, 0, *self.canvas.view.size), image, warp):
             left, top, right, bottom = window
@@ -42,6 +44,7 @@ class Recolour(NamedTuple):
     rect: Rect
 
     def draw(self, image: Pixels, warp: Warp) -> None:
+        """Draw on `image` through `warp`, as `Layer.draw` describes."""
         if window := _shown(self.rect, image, warp):
             left, top, right, bottom = window
             part = image[top:bottom, left:right]

@@ -11,7 +11,7 @@ _COLOUR_SAMPLES = 256
 
 
 class Ground(NamedTuple):
-    """A photo's road and its colour."""
+    """A photo's road, as `runs`, and its `colour`."""
 
     runs: Runs
     colour: Colour  # typical of the road, and so of the light on it
@@ -37,4 +37,5 @@ class Ground(NamedTuple):
         return cls(Runs.from_bytes(content[4:]), (content[0], content[1], content[2]))
 
     def to_bytes(self) -> bytes:
+        """The colour, a spare byte and the runs, for the cache."""
         return bytes([*self.colour, 0]) + self.runs.to_bytes()

@@ -13,14 +13,20 @@ _NO_ROAD = Ground(Runs.from_mask(np.zeros((1, 1), bool)), (0, 0, 0))
 
 
 class Spots(NamedTuple):
-    """Points on the road, in the sample's pixels."""
+    """Points `xy` on the road and the `clearance` of each, in the sample's pixels."""
 
     xy: Floats  # (N, 2)
     clearance: Floats  # (N,) distance along the row to the nearer edge of the road
 
 
 class Road(NamedTuple):
-    """The road that a sample shows now; `warp` takes the map's cells to the sample's pixels."""
+    """The road that a sample shows now.
+
+    Args:
+        runs: the visible road, in the map's cells.
+        warp: takes those cells to the sample's pixels.
+        colour: the road's typical RGB.
+    """
 
     runs: Runs
     warp: Warp
@@ -64,13 +70,21 @@ class _Loaded:
 
 
 class RoadMap(NamedTuple):
-    """A map of any resolution laid over a picture of `photo_size`; `holes` are in that picture's pixels."""
+    """A map of any resolution laid over a picture. Make one with `over` or `empty`.
+
+    Args:
+        source: loads the map once.
+        photo_size: the picture's width and height.
+        view: what the sample shows of the picture.
+        holes: sets of (N, 4) boxes with no road, in the picture's pixels.
+        is_given: whether the user supplied the map, which is then not estimated again.
+    """
 
     source: _Loaded
     photo_size: Size
     view: View
     holes: tuple[Boxes, ...] = ()
-    is_given: bool = False  # by the user, and so not to be estimated again
+    is_given: bool = False
 
     @classmethod
     def over(cls, photo_size: Size, load: Ground | Callable[[], Ground], is_given: bool = False) -> Self:

@@ -42,6 +42,7 @@ class Runs(NamedTuple):
         return cls((int(numbers[0]), int(numbers[1])), *numbers[2:].reshape(3, -1))
 
     def to_bytes(self) -> bytes:
+        """The size, rows, starts and ends as int32, for the cache."""
         return np.concatenate([self.size, self.rows, self.starts, self.ends]).astype("<i4").tobytes()
 
     @property
