@@ -4,6 +4,7 @@ A receipt lists the entry's files with their checksums. Its time is that of the 
 process holds it open to keep the entry from being evicted.
 """
 
+import atexit
 import os
 import zlib
 from contextlib import suppress
@@ -52,6 +53,7 @@ def claim(entry: Path) -> bool:
     return is_sound
 
 
+@atexit.register
 def release_all() -> None:
     """Let go of every entry that this process holds."""
     while _held:
