@@ -19,3 +19,4 @@ from .settings import Settings as Settings
 from .stream import Stream as Stream
 from .validation import ValidationBatch as ValidationBatch
 from .validation import ValidationLoader as ValidationLoader
+from .workers import exit_with_parent as exit_with_parent
