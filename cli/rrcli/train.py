@@ -13,6 +13,7 @@ from rrcli.common import (
     data_or_demo,
     dataset_root,
     devices_option,
+    map_option,
     roadmaps_option,
     set_option,
 )
@@ -43,12 +44,14 @@ for command in (*scoring.COMMANDS, *predicting.COMMANDS):
 @click.option("--init", type=PATH, metavar="FILE", help="Start from our, RRNet's or CenterNet's weights.")
 @devices_option
 @roadmaps_option
+@map_option
 def run(
     data: Path | None,
     preset: str | None,
     steps: int | None,
     config: Path | None,
     assignments: tuple[str, ...],
+    class_map: dict[str, str],
     **options: Any,
 ) -> None:
     """Train, or resume: running the same command again goes on where it stopped.
@@ -59,6 +62,9 @@ def run(
 
     flags = {key: value for key, value in {"preset": preset, "train.steps": steps}.items() if value}
     overrides = read_overrides(config, assignments) | flags
+    if class_map:
+        given = overrides.get("data.class_map")
+        overrides["data.class_map"] = (given if isinstance(given, dict) else {}) | class_map
 
     from rrtrain.runtime import is_leader
     from rrtrain.scoring import as_table

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import platform
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,13 +22,24 @@ Weights = dict[str, Tensor]
 
 
 class Checkpoint(NamedTuple):
+    """What a checkpoint file holds.
+
+    Args:
+        config: the run's settings.
+        classes: the class names, in the order of the heatmaps.
+        step: the number of steps taken.
+        weights: for inference; the moving average, if there is one.
+        training: what resuming needs. best.pt has none.
+    """
+
     config: Config
     classes: Sequence[str]
     step: int
-    weights: Weights  # for inference: the moving average, if there is one
-    training: dict[str, Any] | None = None  # what resuming needs
+    weights: Weights
+    training: dict[str, Any] | None = None
 
     def to_bytes(self) -> memoryview:
+        """The file's content."""
         plain = self._asdict() | {
             "config": self.config.model_dump(mode="json"),
             "classes": list(self.classes),
@@ -38,6 +50,7 @@ class Checkpoint(NamedTuple):
         return buffer.getbuffer()
 
     def model(self) -> RRNet:
+        """The network with these weights, on the CPU. Nothing is downloaded."""
         settings = self.config.model.model_copy(update={"pretrained": False})
         model = RRNet(len(self.classes), settings, self.config.proposals)
         try:
@@ -48,7 +61,7 @@ class Checkpoint(NamedTuple):
 
 
 def find_checkpoint(run: Path) -> Path:
-    """The file itself, or a run folder's best checkpoint, or else its last."""
+    """`run` itself if it is a file, or that folder's best checkpoint, or else its last."""
     for path in (run, run / BEST, run / LAST):
         if path.is_file():
             return path
@@ -56,9 +69,11 @@ def find_checkpoint(run: Path) -> Path:
 
 
 def read_tensors(path: Path) -> dict[str, Any]:
-    """Any torch file's content. Large ones are mapped, not read."""
+    """The content of any torch file at `path`. Tensors are mapped, and read only when they are used."""
+    # Windows cannot replace a file that any process has mapped, and a run replaces its checkpoints.
+    mapped = zipfile.is_zipfile(path) and platform.system() != "Windows"
     try:
-        content = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+        content = torch.load(path, map_location="cpu", weights_only=True, mmap=mapped)
     except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError, ValueError) as error:
         cause = "not a checkpoint of plain tensors: it is damaged, of another kind, or would run code"
         raise FileError(path, None, cause) from error
@@ -72,6 +87,7 @@ def is_ours(content: dict[str, Any]) -> bool:
 
 
 def from_content(content: dict[str, Any], path: Path) -> Checkpoint:
+    """The checkpoint in `content`, which `read_tensors` gave for `path`."""
     if not is_ours(content):
         raise FileError(path, None, "not an rrtrain checkpoint")
     if content["version"] > VERSION:

@@ -56,7 +56,7 @@ _RENAMES = {
 
 
 def open_checkpoint(run: Path) -> Checkpoint:
-    """A whole detector: one of our runs or checkpoints, or an original RRNet checkpoint."""
+    """The whole detector at `run`: one of our run folders or checkpoints, or an original RRNet's."""
     path = find_checkpoint(run)
     content = read_tensors(path)
     if is_ours(content):
@@ -71,7 +71,14 @@ def open_checkpoint(run: Path) -> Checkpoint:
 
 
 def initialise(model: RRNet, classes: Sequence[str], source: Path, backbone: str) -> str:
-    """Load every tensor of a file that fits the model, and say how many did. Classes are matched by name."""
+    """Load every tensor of a file that fits the model, and say how many did.
+
+    Args:
+        model: the network to load into.
+        classes: its class names. Heatmap rows are matched by name.
+        source: one of our runs or checkpoints, an original RRNet's, or CenterNet's Hourglass.
+        backbone: the model's `model.backbone` setting.
+    """
     path = find_checkpoint(source)
     content = read_tensors(path)
     theirs = from_content(content, path) if is_ours(content) else None

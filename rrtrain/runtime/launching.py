@@ -1,146 +1,121 @@
-"""Running a function on every rank: in this process, in processes of our own, or under torchrun."""
+"""Running a function on every rank: in this process, in processes of our own, or under another launcher."""
 
+import logging
 import multiprocessing
 import os
+import pickle
+import platform
 import signal
+import sys
 import tempfile
-import threading
 import traceback
 from collections.abc import Callable
-from multiprocessing.connection import Connection, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
+from torch.multiprocessing.spawn import ProcessExitedException, start_processes
 
-from rrdata.utils import InputError, usable_cores
-from rrtrain.runtime import signals
+from rrdata.loading import exit_with_parent
+from rrdata.utils import InputError, rank_and_world_size, usable_cores
+from rrtrain.runtime import hardware, signals
+from rrtrain.runtime.cluster import launched_by_another
 from rrtrain.runtime.ranks import Ranks, joined
 
 T = TypeVar("T")
 
 
-def under_torchrun() -> bool:
-    """Or under any launcher that sets the same variables, as SLURM scripts do."""
-    return "RANK" in os.environ and "WORLD_SIZE" in os.environ
-
-
 def is_leader() -> bool:
-    return not under_torchrun() or os.environ["RANK"] == "0"
+    """Whether this process is the one that writes and prints: rank 0, or the launcher of our own ranks."""
+    return not launched_by_another() or rank_and_world_size()[0] == 0
 
 
 def world_size(devices: int | None, backend: str) -> int:
-    """The number of ranks: torchrun's, or `devices`, or one for each visible GPU."""
-    gpus = torch.cuda.device_count()
-    total = local = devices or max(gpus, 1)
-    if under_torchrun():
-        total, local = int(os.environ["WORLD_SIZE"]), int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        if total > 1 and not {"MASTER_ADDR", "MASTER_PORT"} <= os.environ.keys():
-            raise InputError(
-                f"WORLD_SIZE is {total} but MASTER_ADDR or MASTER_PORT is not set; launch with torchrun"
-            )
-        if devices not in (None, local, total):
-            raise InputError(f"torchrun started {local} processes here, so --devices {devices} cannot apply")
-    if 0 < gpus < local and backend != "gloo":
-        raise InputError(f"{local} devices were asked for, but the visible GPUs number {gpus}")
-    return total
+    """The number of ranks: another launcher's, or `devices`, or one for each visible GPU.
+
+    Args:
+        devices: what the user asked for, if anything.
+        backend: the `run.backend` setting; only "gloo" lets ranks share a GPU.
+    """
+    gpus = hardware.usable_gpus(devices)
+    if not launched_by_another():
+        if 0 < gpus < (devices or 0) and backend != "gloo":
+            raise InputError(f"{devices} devices were asked for, but the visible GPUs number {gpus}")
+        return devices or max(gpus, 1)
+    size = rank_and_world_size()[1]
+    if size > 1 and not {"MASTER_ADDR", "MASTER_PORT"} <= os.environ.keys():
+        raise InputError(
+            f"WORLD_SIZE is {size} but MASTER_ADDR or MASTER_PORT is not set; launch with torchrun or srun"
+        )
+    if devices not in (None, size, int(os.environ.get("LOCAL_WORLD_SIZE", size))):
+        raise InputError(f"the launcher started {size} ranks, so --devices {devices} cannot apply")
+    return size
 
 
 def launch(work: Callable[[Ranks], T], size: int, backend: str) -> T:
-    """Return this process's result, or rank 0's if the ranks are our children. `work` must pickle."""
-    if size == 1 or under_torchrun():
+    """Return this process's result, or rank 0's if the ranks are our children.
+
+    Args:
+        work: what each rank does. It and its result must pickle.
+        size: the number of ranks, from `world_size`.
+        backend: the `run.backend` setting.
+    """
+    if size == 1 or launched_by_another():
         with joined(size, backend) as ranks:
             return work(ranks)
 
-    context = multiprocessing.get_context("spawn")
-    children: list[Any] = []
+    earlier = set(multiprocessing.active_children())
 
-    def forward(number: int) -> None:
-        for child in children:
-            if child.pid and child.is_alive():
-                os.kill(child.pid, number)
+    def signal_ranks(number: int) -> None:
+        # On Windows the console tells every process itself, and os.kill would end them unsaved.
+        for child in set(multiprocessing.active_children()) - earlier:
+            if child.pid and platform.system() != "Windows":
+                with suppress(ProcessLookupError):
+                    os.kill(child.pid, number)
 
-    with tempfile.TemporaryDirectory() as folder, signals.handled_by(forward):
-        pipes = {}
+    logging.getLogger(start_processes.__module__).setLevel(logging.ERROR)  # we report the cause ourselves
+    # Not torch's elastic launcher, which kills the ranks 30 seconds after a signal, saved or not.
+    with tempfile.TemporaryDirectory() as folder, signals.handled_by(signal_ranks):
         try:
-            for rank in range(size):
-                ours, theirs = context.Pipe(duplex=False)
-                rendezvous = Path(folder, "rendezvous").as_uri()
-                children.append(
-                    context.Process(target=_run_rank, args=(work, rank, size, backend, rendezvous, theirs))
-                )
-                children[-1].start()
-                theirs.close()
-                pipes[rank] = ours
-            results = _collect(children, pipes)
-            for child in children:
-                child.join(30)
-            return results[0]
+            children = start_processes(_run_rank, (work, size, backend, Path(folder)), size, join=False)
+            while not children.join(grace_period=1):
+                pass
+        except ProcessExitedException as error:
+            raise _cause(error, Path(folder)) from None
         finally:
-            for child in children:
-                if child.is_alive():
-                    child.kill()
-                    child.join()
+            for child in set(multiprocessing.active_children()) - earlier:
+                child.kill()
+                child.join()
+        return pickle.loads(Path(folder, "0.result").read_bytes())
 
 
-def _collect(children: list[Any], pipes: dict[int, Any]) -> dict[int, Any]:
-    """Each rank's result. The first failure is raised; those after it only echo it."""
-    results: dict[int, Any] = {}
-    while pipes:
-        # A dead rank's loader workers keep its pipe open for a while, so look at the process too.
-        wait(list(pipes.values()), timeout=1)
-        for rank in sorted(pipes, key=lambda rank: children[rank].is_alive()):
-            alive = children[rank].is_alive()
-            try:
-                if pipes[rank].poll():
-                    results[rank] = pipes.pop(rank).recv()
-                elif not alive:
-                    raise EOFError
-            except EOFError:
-                raise _death(rank, children[rank]) from None
-        failures = [result for result in results.values() if isinstance(result, Exception)]
-        if failures:
-            for rank in pipes:
-                children[rank].join(0.5 / len(pipes))
-                if (children[rank].exitcode or 0) < 0:
-                    raise _death(rank, children[rank])
-            raise min(failures, key=lambda failure: isinstance(failure, RuntimeError))
-    return results
-
-
-def _death(rank: int, child: Any) -> Exception:
-    child.join(5)
-    code = child.exitcode or 0
+def _cause(ended: ProcessExitedException, folder: Path) -> Exception:
+    """Why the first rank to end did so. The failures after it only echo it."""
+    rank, code = ended.error_index, ended.exit_code
+    if (failure := folder / f"{rank}.failure").exists():
+        return pickle.loads(failure.read_bytes())
     if -code in signals.STOP_SIGNALS:
         return InputError("stopped before training began")
-    how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"ended with status {code}"
+    how = f"was killed by {ended.signal_name}" if code < 0 else f"ended with status {code}"
     return InputError(
         f"rank {rank} {how}; if memory ran out, use fewer devices or workers. Run again to resume"
     )
 
 
-def _run_rank(
-    work: Callable[[Ranks], Any], rank: int, size: int, backend: str, rendezvous: str, pipe: Connection
-) -> None:
+def _run_rank(rank: int, work: Callable[[Ranks], Any], size: int, backend: str, folder: Path) -> None:
     os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(size), LOCAL_WORLD_SIZE=str(size))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Loader workers start in the platform's usual way, not by the slow spawn that started this process.
     multiprocessing.set_start_method(None, force=True)
     torch.set_num_threads(max(min(usable_cores() // size, torch.get_num_threads()), 1))
-    threading.Thread(target=_follow_parent, daemon=True).start()
+    exit_with_parent()  # or it would train on, unseen and unlocked, after its launcher is killed
     try:
-        with joined(size, backend, rendezvous) as ranks:
-            result = work(ranks)
-    except (InputError, OSError) as error:
-        result = error
-    except Exception:  # noqa: BLE001  # raised again by the parent
-        result = RuntimeError(f"rank {rank} failed:\n{traceback.format_exc()}")
-    pipe.send(result)
-
-
-def _follow_parent() -> None:
-    """A rank must not train on, unseen and unlocked, after its launcher is killed."""
-    parent = multiprocessing.parent_process()
-    if parent:
-        parent.join()
-        os._exit(1)
+        with joined(size, backend, folder / "store") as ranks:
+            (folder / f"{rank}.result").write_bytes(pickle.dumps(work(ranks)))
+    except Exception as error:  # noqa: BLE001  # raised again by the parent
+        plain = isinstance(error, InputError | OSError)
+        failure = error if plain else RuntimeError(f"rank {rank} failed:\n{traceback.format_exc()}")
+        (folder / f"{rank}.failure").write_bytes(pickle.dumps(failure))
+        sys.stderr.flush()
+        os._exit(1)  # at once, so that this rank ends before those that fail for want of it

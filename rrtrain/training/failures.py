@@ -4,8 +4,6 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from torch._dynamo.exc import BackendCompilerFailed
-
 from rrdata.utils import InputError
 from rrtrain.runtime import is_out_of_memory
 from rrtrain.training.job import Job
@@ -37,14 +35,13 @@ def advice_on_failure(job: Job) -> Iterator[None]:
                 else "a smaller recipe.crop or preset, in a new run"
             )
             raise InputError(f"out of memory. Use {advice}. {_RESUME}") from error
-        if isinstance(error, BackendCompilerFailed):
-            cause = error.inner_exception
+        if cause := getattr(error, "inner_exception", None):  # the compiler's errors have no public class
             raise InputError(f"torch.compile failed: {cause!r:.300}. Use --set run.compile=false") from error
-        if "shared memory" in text or ("DataLoader worker" in text and "(pid" in text):
+        if "DataLoader worker" in text and "(pid" in text:
             raise _worker_died(text.splitlines()[0].strip(" .")) from error
         raise
 
 
 def _worker_died(detail: str) -> InputError:
-    advice = "If memory ran out, lower run.workers, or give a container more --shm-size"
+    advice = "If memory ran out, lower run.workers"
     return InputError(f"a loader worker died: {detail}. {advice}. {_RESUME}")

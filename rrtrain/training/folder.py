@@ -47,6 +47,9 @@ class RunFolder:
         path = self.path / LAST
         return from_content(read_tensors(path), path) if path.is_file() else None
 
+    def best(self) -> Checkpoint:
+        return from_content(read_tensors(self.path / BEST), self.path / BEST)
+
     def config(self) -> Config | None:
         """The last checkpoint's settings. config.toml is only a record, which the user may have edited."""
         last = self.last()
@@ -73,9 +76,10 @@ class RunFolder:
         path = self.path / _SCORES
         return json.loads(path.read_bytes()) if path.is_file() else None
 
-    def record_validation(self, checkpoint: Checkpoint, report: dict[str, Any]) -> None:
+    def record_validation(self, checkpoint: Checkpoint, report: dict[str, Any], replace: bool) -> None:
+        """Keep `checkpoint` if its `report` is the best. With `replace`, the earlier score does not count."""
         best = self.scores()
-        if best is None or report["AP"] >= best["AP"]:
+        if best is None or replace or report["AP"] >= best["AP"]:
             write_atomically(self.path / BEST, checkpoint.to_bytes(), durable=True)
             best = {"version": _SCORES_VERSION, "step": checkpoint.step, **report}
         content = json.dumps(best | {"validated": checkpoint.step}, indent=1)

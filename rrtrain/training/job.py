@@ -2,25 +2,26 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rrdata.datasets import Dataset, Survey, open_dataset, prepare_roads, survey
-from rrdata.formats import absolute, find_splits, list_files
+from rrdata.formats import absolute, find_splits, list_files, trained_map
 from rrdata.imaging import IMAGE_SUFFIXES
 from rrdata.loading import Stream, updated
 from rrdata.transforms import Compose
 from rrdata.utils import InputError, digest
-from rrtrain.checkpoints import find_checkpoint
+from rrtrain.checkpoints import BEST, find_checkpoint
 from rrtrain.config import HOURGLASS, Config
 from rrtrain.inference import Evaluation, require_same_classes
 from rrtrain.training.batching import Batching, split_batch
 from rrtrain.training.folder import RunFolder
 from rrtrain.training.resuming import allowed_changes
 
-_PASTE_SAMPLES = 32
+_PASTE_SAMPLES, _LANDMARKS = 32, 32
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Job:
     folder: RunFolder
     init: Path | None
     facts: dict[str, Any]  # what a resumed run is compared on, besides its config
+    landmarks: list[str]  # a few of the images, by which the dataset is known after a move and a change
+    rescore_best: bool  # the val split has changed, so the best score so far says nothing
     notes: list[str]  # for the user, and for the run's log
 
     def finished_at(self, step: int) -> bool:
@@ -45,7 +48,11 @@ class Job:
 def plan_job(
     config: Config, root: Path, roadmaps: Path | None, folder: RunFolder, init: Path | None, devices: int
 ) -> Job:
-    train = open_dataset(root, "train", roadmaps=roadmaps, cache=config.run.cache)
+    last = folder.last()
+    # A resumed run keeps its classes, even those that today's defaults would make regions or drop.
+    inherited = trained_map(last.classes, last.config.data.class_map) if last else None
+    open_split = partial(open_dataset, root, class_map=config.data.class_map, inherited_map=inherited)
+    train = open_split("train", roadmaps=roadmaps, cache=config.run.cache)
     train.require_labels("training")
     found = survey(train)
     found.require_sound()
@@ -63,11 +70,11 @@ def plan_job(
     if found.dropped:
         notes.append(f"empty or repeated rows dropped: {len(found.dropped)}; `rrdata check` lists them")
 
-    validation, facts["validation data"] = _validation(root, train)
+    val = open_split("val") if "val" in find_splits(absolute(root)) else None
+    validation, facts["validation data"] = _validation(val, train) if val else (None, "none")
     if validation is None:
         notes.append("there is no val split with objects, so nothing will be scored")
 
-    last = folder.last()
     # Once it has been loaded, --init may be left out; but a new one must not pass unnoticed.
     earlier = last.training["facts"].get("--init") if last and last.training else None
     facts["--init"] = init.name if init else earlier
@@ -86,8 +93,16 @@ def plan_job(
     notes.append(
         f"working scale {working_scale:g}; the median object is {found.typical_size:.0f} pixels across"
     )
+    images = [f"{name}:{train.image_path(at).stat().st_size}" for at, name in enumerate(train.names)]
+    changes = {}
     if last:
-        notes += allowed_changes(last, config, train.classes, facts, folder.path)
+        changes = allowed_changes(last, config, train.classes, facts, images, folder.path)
+        notes += [f"changed {line}" for line in changes.values()]
+        if steps == start and "training data" in changes:
+            raise InputError(
+                f"{folder.path} finished before the training data changed; "
+                "ask for more --steps or another --out"
+            )
         if steps < start:
             raise InputError(
                 f"{folder.path} is already at step {start}; ask for more --steps or another --out"
@@ -102,13 +117,26 @@ def plan_job(
             prepare_roads(train)
         recipe = config.recipe.build(donors=train)
         notes.append(_pastes_per_image(train, recipe, config.seed))
-    return Job(config, steps, start, batching, train, recipe, validation, folder, init, facts, notes)
+    landmarks = images[:: math.ceil(len(images) / _LANDMARKS)]
+    rescore = "validation data" in changes and (folder.path / BEST).is_file()
+    return Job(
+        config,
+        steps,
+        start,
+        batching,
+        train,
+        recipe,
+        validation,
+        folder,
+        init,
+        facts,
+        landmarks,
+        rescore,
+        notes,
+    )
 
 
-def _validation(root: Path, train: Dataset) -> tuple[Evaluation | None, str]:
-    if "val" not in find_splits(absolute(root)):
-        return None, "none"
-    data = open_dataset(root, "val")
+def _validation(data: Dataset, train: Dataset) -> tuple[Evaluation | None, str]:
     require_same_classes(train.classes, data.classes, "the training split")
     found = survey(data)
     evaluation = Evaluation.of(data, found)

@@ -1,25 +1,24 @@
 """The training loop that every rank follows."""
 
-import itertools
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
 
-from rrdata.loading import Batch, Loader, make_loader
-from rrdata.utils import InputError, usable_cores
+from rrdata.utils import InputError
 from rrtrain.checkpoints import Checkpoint, initialise
 from rrtrain.inference import Detector
 from rrtrain.model import RRNet
 from rrtrain.runtime import Ranks, hardware, signals
 from rrtrain.training.failures import advice_on_failure
+from rrtrain.training.feed import Feed
 from rrtrain.training.job import Job
 from rrtrain.training.journal import Journal
 from rrtrain.training.learner import MEASURES, Learner
 
 _GPU_AGREE_EVERY = 10  # agreeing makes the host wait for the GPU; on a CPU it is free
-_MAX_WORKERS = 12
 
 
 def train(job: Job, ranks: Ranks) -> int:
@@ -31,7 +30,7 @@ def train(job: Job, ranks: Ranks) -> int:
             )
         run = _Run(job, ranks)
         try:
-            with signals.handled_by(run.stop.note):
+            with run.stop.listening():
                 run.loop()
         finally:
             run.close()
@@ -44,7 +43,7 @@ class _Run:
         self.step, self.seen = job.start, 0
         notes = list(job.notes)
         self.learner = self._make_learner(notes)
-        self.loader = _make_loader(job, ranks)
+        self.feed = Feed(job, ranks, self.seen, self.stop)
         self.sums, self.summed_from = torch.zeros(len(MEASURES), device=ranks.device), self.step
         self.summed_since = time.monotonic()
         self.journal = None
@@ -57,37 +56,49 @@ class _Run:
     def loop(self) -> None:
         job, settings = self.job, self.job.config.run
         agree_every = _GPU_AGREE_EVERY if self.ranks.device.type == "cuda" else 1
-        if self.step and (job.folder.scores() or {}).get("validated", 0) < self.step:
-            self._validate_if_due()  # the run was stopped between saving and validating
-        batches = self._batches()
+        if job.rescore_best:
+            self._score_best_again()
+        # The run may have been stopped between saving and validating.
+        if job.rescore_best or (job.folder.scores() or {}).get("validated", 0) < self.step:
+            self._validate_if_due()
+        if self.step < job.steps:
+            self.feed.advance()
+            if self.ranks.any(self._wants_to_stop()):
+                return self._raise_any_fault()
         while self.step < job.steps:
             torch.backends.cudnn.benchmark = True
             # Dropout and the like depend on the step alone, so that resuming repeats them.
             seeds = np.random.SeedSequence([job.config.seed, self.step, self.ranks.rank])
             torch.manual_seed(int(seeds.generate_state(1)[0]))
-            result = self.learner.step(self.step, batches)
+            result = self.learner.step(self.step, iter(self.feed.batches))
             self.step, self.seen = self.step + 1, self.seen + job.batching.total
             self.sums += result.measures
             if self.journal:
                 self.journal.advance(self.step)
                 if self._due(settings.picture_every):
                     self.journal.pictures(self.step, result)
+            self.feed.advance()
 
             saving = self._due(settings.save_every) or self._due(settings.validate_every)
             logging = self._due(settings.log_every)
-            if not (saving or logging or self._due(agree_every) or (self.stop.made and self.ranks.size == 1)):
+            if not (
+                saving
+                or logging
+                or self._due(agree_every)
+                or (self.ranks.size == 1 and self._wants_to_stop())
+            ):
                 continue
-            stopping = self.ranks.any(self.stop.made)
+            stopping = self.ranks.any(self._wants_to_stop())
             means = self._finite_means()
             if logging or stopping:
                 self._log(means, result.lr)
             if saving or stopping:
                 self._save()
             if stopping or not self._validate_if_due():
-                return
+                return self._raise_any_fault()
 
     def close(self) -> None:
-        self.loader.close()
+        self.feed.close()
         if self.journal:
             self.journal.close()
 
@@ -107,12 +118,14 @@ class _Run:
             self.seen = last.training["seen"]
         return learner
 
-    def _batches(self) -> Iterator[Batch]:
-        batches = self.loader.steps((self.job.steps - self.step) * self.job.batching.accumulation, self.seen)
-        # The workers start here. They must outlive a signal to the whole group, to feed the last step.
-        with signals.held_back():
-            first = list(itertools.islice(batches, 1))
-        return hardware.prefetched(itertools.chain(first, batches), self.ranks.device)
+    def _wants_to_stop(self) -> bool:
+        return self.stop.made or self.feed.fault is not None
+
+    def _raise_any_fault(self) -> None:
+        """On every rank, and so only once the leader has saved."""
+        for fault in filter(None, self.ranks.gather(self.feed.fault)):
+            saved = f"The run is saved at step {self.step}. " if self.step else ""
+            raise InputError(f"{fault}\n{saved}Mend or remove the file, and run the same command again")
 
     def _due(self, every: int) -> bool:
         return self.step % every == 0 or self.step == self.job.steps
@@ -150,7 +163,7 @@ class _Run:
             raise self._diverged("a weight")
         if self.ranks.leads:
             job, (weights, training) = self.job, self.learner.state()
-            training |= {"seen": self.seen, "facts": job.facts}
+            training |= {"seen": self.seen, "facts": job.facts, "landmarks": job.landmarks}
             checkpoint = Checkpoint(job.config, job.train.classes, self.step, weights, training)
             job.folder.save(checkpoint, periodic=self.step % job.config.run.save_every == 0)
 
@@ -159,35 +172,33 @@ class _Run:
         job = self.job
         if job.validation is None or not self._due(job.config.run.validate_every):
             return True
-        torch.backends.cudnn.benchmark = False  # photos come in many sizes
-        detector = Detector(self.learner.inference_model(), job.train.classes, job.config, self.ranks.device)
-        rows = job.validation.detect(detector, self.ranks, stopped=lambda: self.stop.made)
-        if rows is not None and self.journal:
-            report = job.validation.report(rows)
-            best = Checkpoint(job.config, job.train.classes, self.step, detector.model.state_dict())
-            job.folder.record_validation(best, report)
+        report = self._validate(self.learner.inference_model(), self.step)
+        if report and self.journal:
             self.journal.validation(self.step, report)
-        return rows is not None
+        return report is not None
+
+    def _score_best_again(self) -> None:
+        best = self.job.folder.best()
+        if report := self._validate(best.model(), best.step, replace=True):
+            self._note(f"on the changed val split, best.pt scores AP {report['AP']:.2f}")
+
+    def _validate(self, model: RRNet, step: int, replace: bool = False) -> dict[str, Any] | None:
+        """The scores of the weights from `step`; empty on the later ranks, and None if stopped."""
+        job = self.job
+        assert job.validation
+        torch.backends.cudnn.benchmark = False  # photos come in many sizes
+        detector = Detector(model, job.train.classes, job.config, self.ranks.device)
+        found = job.validation.detect(detector, self.ranks, stopped=lambda: self.stop.made)
+        if found is None or not self.ranks.leads:
+            return None if found is None else {}
+        report = job.validation.report(found)
+        best = Checkpoint(job.config, job.train.classes, step, model.state_dict())
+        job.folder.record_validation(best, report, replace)
+        return report
 
     def _note(self, text: str) -> None:
         if self.journal:
             self.journal.note(self.step, text)
-
-
-def _make_loader(job: Job, ranks: Ranks) -> Loader:
-    workers = job.config.run.workers
-    if workers is None:  # on a CPU the network needs the cores, and one worker keeps up with it
-        free_cores = max(usable_cores() // ranks.local_size - 1, 0)
-        workers = min(max(free_cores, 1), _MAX_WORKERS) if ranks.device.type == "cuda" else min(free_cores, 1)
-    return make_loader(
-        job.train,
-        job.recipe,
-        job.batching.device_batch,
-        workers,
-        job.config.seed,
-        rank=ranks.rank,
-        world_size=ranks.size,
-    )
 
 
 def _setup_notes(job: Job, ranks: Ranks, learner: Learner) -> Iterator[str]:
@@ -200,6 +211,8 @@ def _setup_notes(job: Job, ranks: Ranks, learner: Learner) -> Iterator[str]:
         f"global batch {batching.total} (devices {batching.devices}, {batching.device_batch} on each, "
         f"accumulation {batching.accumulation}); learning rate {batching.lr:.3g}"
     )
+    if ranks.device.type == "cuda" and ranks.local_size < (gpus := torch.cuda.device_count()):
+        yield f"only {ranks.local_size} of this machine's {gpus} GPUs are in use; each needs its own rank"
     wanted = config.train.batch or config.train.device_share * batching.devices
     if wanted != batching.total:
         yield (

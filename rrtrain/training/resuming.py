@@ -34,9 +34,14 @@ def resumed_config(stored: Config, overrides: Flat) -> Config:
 
 
 def allowed_changes(
-    last: Checkpoint, config: Config, classes: Sequence[str], facts: dict[str, Any], out: Path
-) -> list[str]:
-    """A line for each allowed difference from the run's last checkpoint. Any other is refused."""
+    last: Checkpoint,
+    config: Config,
+    classes: Sequence[str],
+    facts: dict[str, Any],
+    images: list[str],
+    out: Path,
+) -> dict[str, str]:
+    """A line for each allowed difference from the run's `last` checkpoint, by key. Any other is refused."""
     if last.training is None:
         raise InputError(
             f"the last checkpoint in {out} has weights only; start a new run from it with --init"
@@ -44,13 +49,19 @@ def allowed_changes(
     before = flatten(last.config.model_dump()) | last.training["facts"] | {"classes": tuple(last.classes)}
     now = flatten(config.model_dump()) | facts | {"classes": tuple(classes)}
     changes = {key: f"{key}: {before.get(key)} -> {now[key]}" for key in now if before.get(key) != now[key]}
-    refused = [
-        line for key, line in changes.items() if not key.startswith((*_MAY_CHANGE, "devices", "data path"))
-    ]
+    free = [*_MAY_CHANGE, "devices", "data path"]
+    # Images may be mended, removed or added, but another dataset must not take the run over.
+    if "data path" not in changes or set(last.training.get("landmarks", ())) & set(images):
+        free.append("training data")
+        if now["validation data"] != "none":  # or best.pt would stay for ever
+            free.append("validation data")
+        if "training data" in changes and "estimated" not in (before["road maps"], now["road maps"]):
+            free.append("road maps")
+    refused = [line for key, line in changes.items() if not key.startswith(tuple(free))]
     if refused:
         raise InputError(
             f"{out} holds a run that differs from this one:\n  "
             + "\n  ".join(refused)
             + "\nLeave these as they were to resume it, or choose another --out"
         )
-    return [f"changed {line}" for line in changes.values()]
+    return changes

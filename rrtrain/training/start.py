@@ -52,7 +52,6 @@ def start_run(
     size = world_size(devices, config.run.backend)
     with folder.claimed() if is_leader() else nullcontext():
         job = plan_job(config, root, roadmaps, folder, init, size)
-        step = (
-            job.start if job.finished_at(job.start) else launch(partial(train, job), size, config.run.backend)
-        )
+        idle = job.finished_at(job.start) and not job.rescore_best
+        step = job.start if idle else launch(partial(train, job), size, config.run.backend)
         return Outcome(folder.path, step, job.finished_at(step), folder.scores())

@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from tests.rrtrain.runs import train
@@ -9,3 +12,10 @@ def trained(demo_root, tmp_path_factory):
     out = tmp_path_factory.mktemp("trained") / "run"
     train(demo_root, out, 90, "train.batch=4", "train.lr=0.01", "recipe.crop=128", "run.validate_every=45")
     return out
+
+
+@pytest.fixture
+def child_environment(monkeypatch):
+    """For the processes that a test starts: one thread each, and this checkout's code."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=os.pathsep)

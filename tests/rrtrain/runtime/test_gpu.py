@@ -37,6 +37,7 @@ def test_a_run_learns_resumes_and_predicts_in_half_precision(demo, demo_root, tm
         assert len(rrtrain.load(tmp_path, device).predict(demo[0].image).boxes)
 
 
+@needs_gpu
 def test_prefetched_batches_arrive_whole(demo):
     device, recipe = hardware.default_device(), rrdata.train_recipe()
     loader = rrdata.make_loader(demo, recipe, 2, workers=2)

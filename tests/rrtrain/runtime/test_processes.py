@@ -2,12 +2,7 @@
 
 import os
 import signal
-import socket
-import subprocess
 import sys
-import time
-from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import psutil
 import pytest
@@ -19,57 +14,11 @@ from rrtrain.model.rrnet import RRNet
 from rrtrain.runtime.launching import launch
 from rrtrain.training.batching import split_batch
 from rrtrain.training.learner import Learner
-from tests.rrtrain.runs import SMALL, arguments, last, records, same_weights, train
+from tests.rrtrain.processes import RRTRAIN, finish, on_loopback, started, wait_for_step, wait_until
+from tests.rrtrain.runs import SMALL, arguments, last, same_weights, train
 from tests.support import invoke_json, painted
 
-RRTRAIN = [sys.executable, "-m", "rrtrain"]
-TORCHRUN = [sys.executable, "-m", "torch.distributed.run"]
-
-
-@pytest.fixture(autouse=True)
-def _one_thread(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=os.pathsep)
-
-
-def on_loopback(nodes, processes):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    return [
-        *TORCHRUN,
-        f"--nnodes={nodes}",
-        f"--nproc-per-node={processes}",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
-    ]
-
-
-@contextmanager
-def started(command):
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True
-    ) as process:
-        try:
-            yield process
-        finally:
-            with suppress(psutil.NoSuchProcess):
-                for each in [*psutil.Process(process.pid).children(recursive=True), process]:
-                    each.kill()
-
-
-def finish(command):
-    with started(command) as process:
-        output = process.communicate(timeout=300)[0]
-    assert process.returncode == 0, output
-    return output
-
-
-def wait_for_step(process, out, step):
-    deadline = time.monotonic() + 200
-    while not any(record["step"] >= step for record in records(out, "train")):
-        assert process.poll() is None, process.stdout.read()
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+pytestmark = pytest.mark.usefixtures("child_environment")
 
 
 def weights_of_every_rank(ranks):
@@ -180,16 +129,22 @@ def test_a_signal_to_the_whole_group_saves_and_stops_every_rank(demo_root, tmp_p
 @pytest.mark.parametrize("victim", ["rank", "worker", "launcher"])
 def test_a_dead_process_ends_the_run(demo_root, tmp_path, victim):
     with started(
-        [*RRTRAIN, *arguments(demo_root, tmp_path, 9999, "run.workers=1", "--devices=2")]
+        [
+            *RRTRAIN,
+            *arguments(demo_root, tmp_path, 9999, "run.workers=1", "run.save_every=9999", "--devices=2"),
+        ]
     ) as process:
         wait_for_step(process, tmp_path, 4)
+        family = psutil.Process(process.pid).children(recursive=True)
         rank = [child for child in psutil.Process(process.pid).children() if child.children()][-1]
-        {"rank": rank, "worker": rank.children()[0], "launcher": process}[victim].kill()
+        {"rank": rank, "worker": rank.children(recursive=True)[-1], "launcher": process}[victim].kill()
         output = process.communicate(timeout=60)[0]  # returns once no process of the run holds the pipe
     assert process.returncode != 0
-    assert {"rank": "rank 1 was killed by SIGKILL", "worker": "loader worker died", "launcher": ""}[
-        victim
-    ] in output
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(family, 5)[1])
+    if victim == "launcher":
+        assert not (tmp_path / "last.pt").exists()  # the lock died with it, so the ranks must not write
+    else:
+        assert {"rank": "rank 1 was killed by SIGKILL", "worker": "loader worker died"}[victim] in output
 
 
 @pytest.mark.slow
@@ -203,3 +158,44 @@ def test_a_node_that_goes_silent_ends_the_run(demo_root, tmp_path):
         psutil.Process(second.pid).children()[0].suspend()
         assert "another node" in first.communicate(timeout=90)[0]
     assert first.returncode != 0
+
+
+@pytest.mark.slow
+def test_a_bad_image_on_one_of_two_ranks_saves_before_both_stop(own_root, tmp_path):
+    out = tmp_path / "run"
+    with started([*RRTRAIN, *arguments(own_root, out, 9999, "run.workers=1", "--devices=2")]) as process:
+        wait_for_step(process, out, 2)
+        (own_root / "train/images/train_0003.jpg").unlink()
+        output = process.communicate(timeout=120)[0]
+    assert (process.returncode, "Traceback" in output) == (1, False), output
+    assert "train_0003.jpg" in output
+    assert f"saved at step {last(out)['step']}." in output
+
+
+HANGING = """
+import os, time, rrcli.train, rrdata.loading.stream as stream
+draw = stream.Stream.draw
+def hanging(self, epoch, position):
+    if epoch == 2:
+        open(os.environ["HUNG"], "w").close()
+        time.sleep(999)
+    return draw(self, epoch, position)
+stream.Stream.draw = hanging
+if __name__ == "__main__":
+    rrcli.train.main()
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", [0, 1])
+def test_sigterm_saves_and_stops_a_run_whose_loader_hangs(demo_root, tmp_path, monkeypatch, workers):
+    monkeypatch.setenv("HUNG", str(tmp_path / "hung"))
+    (tmp_path / "hanging.py").write_text(HANGING)
+    words = arguments(demo_root, tmp_path / "run", 99, f"run.workers={workers}", "run.log_every=1")
+    with started([sys.executable, tmp_path / "hanging.py", *words]) as process:
+        wait_for_step(process, tmp_path / "run", 5)
+        wait_until(process, (tmp_path / "hung").exists)
+        process.terminate()
+        output = process.communicate(timeout=60)[0]
+    assert process.returncode == 130, output
+    assert last(tmp_path / "run")["step"] in (5, 6)

@@ -78,7 +78,7 @@ def test_resuming_logs_allowed_changes_and_refuses_others(own_root, tmp_path):
     assert "road maps" in train(moved, out, 9, f"--roadmaps={tmp_path / 'maps'}", status=1).output
     assert "already at step 8" in train(moved, out, 4, status=1).output
     (moved / "train/annotations/train_0000.txt").write_text("10,10,30,30,1,4,0,0")
-    assert "training data" in train(moved, out, 9, status=1).output
+    assert "finished before the training data changed" in train(moved, out, 8, status=1).output
     assert contents(out) == before
 
 
