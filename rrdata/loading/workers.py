@@ -16,7 +16,7 @@ import torch
 from torch.utils.data import DataLoader, Dataset, get_worker_info
 
 from rrdata.loading.batch import AnchorBatch, Batch
-from rrdata.utils import InputError
+from rrdata.utils import InputError, compile_all
 
 _SHARED_MEMORY = Path("/dev/shm")
 
@@ -62,6 +62,8 @@ class Workers:
 
     def _begin_pass(self) -> Iterator[Any]:
         if self._loader is None:
+            if self._count:
+                compile_all()
             self._loader = DataLoader(
                 self._job,
                 batch_size=None,

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rrdata.datasets import Dataset, Survey, open_dataset, prepare_roads, survey
+from rrdata.fillduck import FillDuck
 from rrdata.formats import absolute, find_splits, list_files, trained_map
 from rrdata.imaging import IMAGE_SUFFIXES
 from rrdata.loading import Stream, updated
@@ -60,6 +61,10 @@ def plan_job(
         raise InputError(f"the {train.split.name} split of {root} has no objects to learn from")
     facts = {"devices": devices, "data path": str(root.absolute()), "training data": _identity(found)}
     facts["road maps"] = _roadmaps_identity(train.split.roadmaps)
+    exclude = config.recipe.exclude
+    facts["excluded donors"] = (
+        exclude and f"fingerprint {digest(Path(exclude).expanduser().read_bytes())[:16]}"
+    )
     notes = [
         f"training on {len(train)} images with {len(found.labels)} objects of {len(train.classes)} classes"
     ]
@@ -116,7 +121,8 @@ def plan_job(
         if config.recipe.fillduck != "off":
             prepare_roads(train)
         recipe = config.recipe.build(donors=train)
-        notes.append(_pastes_per_image(train, recipe, config.seed))
+        notes += [str(step.forecast) for step in recipe.steps if isinstance(step, FillDuck) and step.forecast]
+        notes.append(_pastes_per_crop(train, recipe, config.seed))
     landmarks = images[:: math.ceil(len(images) / _LANDMARKS)]
     rescore = "validation data" in changes and (folder.path / BEST).is_file()
     return Job(
@@ -157,8 +163,7 @@ def _roadmaps_identity(folder: Path | None) -> str:
     return f"{len(files)} given, fingerprint {digest(*contents)[:16]}"
 
 
-def _pastes_per_image(train: Dataset, recipe: Compose, seed: int) -> str:
+def _pastes_per_crop(train: Dataset, recipe: Compose, seed: int) -> str:
     stream = Stream(train, seed)
-    traces = [list(recipe.trace(*stream.draw(0, position))) for position in range(_PASTE_SAMPLES)]
-    counts = np.array([[sample.pasted.sum() for _, sample in trace] for trace in traces]).mean(axis=0)
-    return f"pastes per image: {counts.max():.1f} objects, {counts[-1]:.1f} of them in the crop"
+    counts = [recipe(*stream.draw(0, position)).pasted.sum() for position in range(_PASTE_SAMPLES)]
+    return f"pasted objects in a crop: {np.mean(counts):.1f}"

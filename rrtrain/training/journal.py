@@ -41,8 +41,9 @@ class Journal:
         self._warm_at = self._printed_at = time.monotonic()
         self._append(start, {"event": "start", "version": _VERSION})
 
-    def note(self, step: int, text: str) -> None:
-        tqdm.write(text, file=sys.stderr)
+    def note(self, step: int, text: str, show: bool = True) -> None:
+        if show:
+            tqdm.write(text, file=sys.stderr)
         self._append(step, {"event": "note", "text": text})
 
     def advance(self, step: int) -> None:

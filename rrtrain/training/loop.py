@@ -50,6 +50,10 @@ class _Run:
         if ranks.leads:
             job.folder.write_config(job.config)
             self.journal = Journal(job.folder.path, job.start, job.steps)
+            for note in dict.fromkeys(
+                [*job.train.notes, *(job.validation.data.notes if job.validation else ())]
+            ):
+                self.journal.note(self.step, note, show=False)  # opening the data has shown them
         for note in [*notes, *_setup_notes(job, ranks, self.learner)]:
             self._note(note)
 

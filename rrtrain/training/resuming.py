@@ -49,7 +49,7 @@ def allowed_changes(
     before = flatten(last.config.model_dump()) | last.training["facts"] | {"classes": tuple(last.classes)}
     now = flatten(config.model_dump()) | facts | {"classes": tuple(classes)}
     changes = {key: f"{key}: {before.get(key)} -> {now[key]}" for key in now if before.get(key) != now[key]}
-    free = [*_MAY_CHANGE, "devices", "data path"]
+    free = [*_MAY_CHANGE, "devices", "data path", "excluded donors"]
     # Images may be mended, removed or added, but another dataset must not take the run over.
     if "data path" not in changes or set(last.training.get("landmarks", ())) & set(images):
         free.append("training data")

@@ -138,3 +138,11 @@ def test_on_windows_no_checkpoint_is_mapped_when_it_is_replaced(demo_root, tmp_p
     monkeypatch.setattr(os, "replace", as_windows)
     train(demo_root / "train", tmp_path, held.step + 1)
     assert str(tmp_path / "last.pt") in replaced
+
+
+def test_a_longer_list_of_excluded_donors_is_logged(demo_root, tmp_path):
+    file, out = tmp_path / "excluded.txt", tmp_path / "run"
+    file.write_text("")
+    train(demo_root / "train", out, 1, f"recipe.exclude='{file}'")
+    file.write_text("train_0000 1\n")
+    assert "changed excluded donors" in train(demo_root / "train", out, 2).output

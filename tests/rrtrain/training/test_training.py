@@ -28,7 +28,7 @@ def test_a_run_learns_and_leaves_its_records(trained):
         "device:",
         "precision:",
         "global batch 4",
-        "pastes per image",
+        "pasted objects in a crop",
         "working scale 1",
         "expected to finish",
     ):
