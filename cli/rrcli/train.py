@@ -81,3 +81,5 @@ def run(
             click.echo(
                 f"Best checkpoint, from step {outcome.scores['step']}, on val:\n{as_table(outcome.scores)}"
             )
+        if outcome.report.is_file():
+            click.echo(f"Its curves and mistakes are in {outcome.report}")

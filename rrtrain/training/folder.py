@@ -22,6 +22,14 @@ _LOCK_WAIT_SECONDS = 7  # a killed run's loader workers can hold its lock for fi
 class RunFolder:
     path: Path
 
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Hold the run for this process. A folder with anything but a run in it is refused."""
@@ -71,19 +79,25 @@ class RunFolder:
             ]:
                 old.unlink()
 
+    def records(self) -> list[dict[str, Any]]:
+        """The whole lines of metrics.jsonl; a killed run may leave half of one."""
+        lines = self.metrics.read_text("utf-8").split("\n")[:-1] if self.metrics.exists() else []
+        return list(map(json.loads, lines))
+
     def scores(self) -> dict[str, Any] | None:
         """The best validation's report and its "step", with "validated": the last step that was scored."""
         path = self.path / _SCORES
         return json.loads(path.read_bytes()) if path.is_file() else None
 
-    def record_validation(self, checkpoint: Checkpoint, report: dict[str, Any], replace: bool) -> None:
-        """Keep `checkpoint` if its `report` is the best. With `replace`, the earlier score does not count."""
+    def record_validation(self, checkpoint: Checkpoint, report: dict[str, Any], replace: bool) -> bool:
+        """Whether `checkpoint` is kept as the best. With `replace`, the earlier score does not count."""
         best = self.scores()
         if best is None or replace or report["AP"] >= best["AP"]:
             write_atomically(self.path / BEST, checkpoint.to_bytes(), durable=True)
             best = {"version": _SCORES_VERSION, "step": checkpoint.step, **report}
         content = json.dumps(best | {"validated": checkpoint.step}, indent=1)
         write_atomically(self.path / _SCORES, content, durable=True)
+        return best["step"] == checkpoint.step
 
     def _holds_a_run(self) -> bool:
         """Whether there is a checkpoint to resume, or only what a run writes before its first one."""

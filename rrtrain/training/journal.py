@@ -4,7 +4,6 @@ import json
 import sys
 import time
 from datetime import datetime, timedelta
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from rrdata.imaging import class_colours, draw_boxes
 from rrdata.utils import write_atomically
 from rrtrain.model import STRIDE, deltas
 from rrtrain.scoring import METRICS
+from rrtrain.training.folder import RunFolder
 from rrtrain.training.learner import StepResult
 
 _VERSION = 1  # of metrics.jsonl
@@ -25,16 +25,13 @@ _PLAIN_LINE_SECONDS = 30
 
 
 class Journal:
-    def __init__(self, folder: Path, start: int, steps: int) -> None:
+    def __init__(self, folder: RunFolder, start: int, steps: int) -> None:
         self._start, self._steps = start, steps
-        self._metrics = folder / "metrics.jsonl"
-        if self._metrics.exists():
-            # Steps after the checkpoint are about to be taken again; a killed run may also leave half a line.
-            lines = self._metrics.read_text("utf-8").split("\n")[:-1]
-            write_atomically(
-                self._metrics, "".join(f"{line}\n" for line in lines if json.loads(line)["step"] <= start)
-            )
-        self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=start + 1)
+        self._metrics = folder.metrics
+        # Steps after the checkpoint are about to be taken again.
+        kept = (record for record in folder.records() if record["step"] <= start)
+        write_atomically(self._metrics, "".join(f"{json.dumps(record)}\n" for record in kept))
+        self._board = SummaryWriter(str(folder.path / "tensorboard"), purge_step=start + 1)
         self._bar = tqdm(
             total=steps, initial=start, unit="step", smoothing=0.05, dynamic_ncols=True, disable=None
         )

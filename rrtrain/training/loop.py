@@ -2,14 +2,12 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import torch
 
 from rrdata.utils import InputError
 from rrtrain.checkpoints import Checkpoint, initialise
-from rrtrain.inference import Detector
 from rrtrain.model import RRNet
 from rrtrain.runtime import Ranks, hardware, signals
 from rrtrain.training.failures import advice_on_failure
@@ -17,6 +15,7 @@ from rrtrain.training.feed import Feed
 from rrtrain.training.job import Job
 from rrtrain.training.journal import Journal
 from rrtrain.training.learner import MEASURES, Learner
+from rrtrain.training.validating import Validator
 
 _GPU_AGREE_EVERY = 10  # agreeing makes the host wait for the GPU; on a CPU it is free
 
@@ -44,12 +43,13 @@ class _Run:
         notes = list(job.notes)
         self.learner = self._make_learner(notes)
         self.feed = Feed(job, ranks, self.seen, self.stop)
+        self.validator = Validator(job, job.validation, ranks, self.stop) if job.validation else None
         self.sums, self.summed_from = torch.zeros(len(MEASURES), device=ranks.device), self.step
         self.summed_since = time.monotonic()
         self.journal = None
         if ranks.leads:
             job.folder.write_config(job.config)
-            self.journal = Journal(job.folder.path, job.start, job.steps)
+            self.journal = Journal(job.folder, job.start, job.steps)
             for note in dict.fromkeys(
                 [*job.train.notes, *(job.validation.data.notes if job.validation else ())]
             ):
@@ -60,8 +60,8 @@ class _Run:
     def loop(self) -> None:
         job, settings = self.job, self.job.config.run
         agree_every = _GPU_AGREE_EVERY if self.ranks.device.type == "cuda" else 1
-        if job.rescore_best:
-            self._score_best_again()
+        if job.rescore_best and self.validator:
+            self._score_best_again(self.validator)
         # The run may have been stopped between saving and validating.
         if job.rescore_best or (job.folder.scores() or {}).get("validated", 0) < self.step:
             self._validate_if_due()
@@ -100,6 +100,8 @@ class _Run:
                 self._save()
             if stopping or not self._validate_if_due():
                 return self._raise_any_fault()
+        if self.validator:
+            self.validator.write_report()
 
     def close(self) -> None:
         self.feed.close()
@@ -173,32 +175,17 @@ class _Run:
 
     def _validate_if_due(self) -> bool:
         """False if a stop signal cut the validation short."""
-        job = self.job
-        if job.validation is None or not self._due(job.config.run.validate_every):
+        if self.validator is None or not self._due(self.job.config.run.validate_every):
             return True
-        report = self._validate(self.learner.inference_model(), self.step)
-        if report and self.journal:
-            self.journal.validation(self.step, report)
-        return report is not None
+        scores = self.validator.score(self.learner.inference_model(), self.step)
+        if scores and self.journal:
+            self.journal.validation(self.step, scores)
+        return scores is not None
 
-    def _score_best_again(self) -> None:
+    def _score_best_again(self, validator: Validator) -> None:
         best = self.job.folder.best()
-        if report := self._validate(best.model(), best.step, replace=True):
-            self._note(f"on the changed val split, best.pt scores AP {report['AP']:.2f}")
-
-    def _validate(self, model: RRNet, step: int, replace: bool = False) -> dict[str, Any] | None:
-        """The scores of the weights from `step`; empty on the later ranks, and None if stopped."""
-        job = self.job
-        assert job.validation
-        torch.backends.cudnn.benchmark = False  # photos come in many sizes
-        detector = Detector(model, job.train.classes, job.config, self.ranks.device)
-        found = job.validation.detect(detector, self.ranks, stopped=lambda: self.stop.made)
-        if found is None or not self.ranks.leads:
-            return None if found is None else {}
-        report = job.validation.report(found)
-        best = Checkpoint(job.config, job.train.classes, step, model.state_dict())
-        job.folder.record_validation(best, report, replace)
-        return report
+        if scores := validator.score(best.model(), best.step, replace=True):
+            self._note(f"on the changed val split, best.pt scores AP {scores['AP']:.2f}")
 
     def _note(self, text: str) -> None:
         if self.journal:

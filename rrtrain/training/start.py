@@ -21,6 +21,7 @@ class Outcome(NamedTuple):
     step: int
     finished: bool
     scores: dict[str, Any] | None  # of the best checkpoint
+    report: Path  # the page about it; a run with no val split writes none
 
 
 def start_run(
@@ -54,4 +55,4 @@ def start_run(
         job = plan_job(config, root, roadmaps, folder, init, size)
         idle = job.finished_at(job.start) and not job.rescore_best
         step = job.start if idle else launch(partial(train, job), size, config.run.backend)
-        return Outcome(folder.path, step, job.finished_at(step), folder.scores())
+        return Outcome(folder.path, step, job.finished_at(step), folder.scores(), folder.report)

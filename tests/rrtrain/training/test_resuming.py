@@ -146,3 +146,13 @@ def test_a_longer_list_of_excluded_donors_is_logged(demo_root, tmp_path):
     train(demo_root / "train", out, 1, f"recipe.exclude='{file}'")
     file.write_text("train_0000 1\n")
     assert "changed excluded donors" in train(demo_root / "train", out, 2).output
+
+
+def test_the_report_is_about_the_best_weights_even_from_before_the_resume(trained, demo_root, tmp_path):
+    out = shutil.copytree(trained, tmp_path / "run", ignore=shutil.ignore_patterns("report.html"))
+    best = json.loads((out / "scores.json").read_text())
+    (out / "scores.json").write_text(json.dumps(best | {"AP": 100.0}))  # which cannot be beaten
+    assert "report.html" in invoke("rrtrain", "run", demo_root, "--out", out, "--steps=91").output
+    page = (out / "report.html").read_text("utf-8")
+    assert f"step {best['step']}" in page
+    assert f"AP {best['AP']:.2f}, AP50 {best['AP50']:.2f}" in page

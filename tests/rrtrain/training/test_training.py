@@ -33,6 +33,11 @@ def test_a_run_learns_and_leaves_its_records(trained):
         "expected to finish",
     ):
         assert fact in notes
+    best, page = (
+        json.loads((trained / "scores.json").read_text()),
+        (trained / "report.html").read_text("utf-8"),
+    )
+    assert all(text in page for text in (f"step {best['step']}", f"AP {best['AP']:.2f}", "Training"))
     tags = EventAccumulator(str(trained / "tensorboard")).Reload().Tags()
     assert set(tags["images"]) == {"stage1", "stage2", "truth"}
     assert {"train/refine", "train/lr", "val/AP"} <= set(tags["scalars"])
