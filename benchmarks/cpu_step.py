@@ -53,7 +53,8 @@ def main(run: Path, root: str, steps: int, workers: int) -> None:
     checkpoint, data, watch = open_checkpoint(run), rrdata.open_dataset(root), Stopwatch()
     config, model = checkpoint.config, checkpoint.model()
     batching = split_batch(config.train, 1)
-    take = learner.Learner(model, config, batching, 10 * steps, Ranks(torch.device("cpu"))).step
+    with mock.patch.object(learner, "rrnet_losses", watch.timing("losses", learner.rrnet_losses)):
+        take = learner.Learner(model, config, batching, 10 * steps, Ranks(torch.device("cpu"))).step
     loader = rrdata.make_loader(data, config.recipe.build(data), batching.device_batch, workers)
     loaded = loader.steps((steps + 3) * batching.accumulation)
     batches: Iterator[rrdata.Batch] = iter(watch.timing("loading", loaded.__next__), None)
@@ -65,10 +66,7 @@ def main(run: Path, root: str, steps: int, workers: int) -> None:
     model.register_forward_hook(mark_the_layers)
     model.forward = watch.timing(LAYERS[0], model.forward)
     model.propose = watch.timing("proposals", model.propose)
-    with (
-        mock.patch.object(learner, "rrnet_losses", watch.timing("losses", learner.rrnet_losses)),
-        mock.patch.object(torch.Tensor, "backward", watch.timing("losses", torch.Tensor.backward)),
-    ):
+    with mock.patch.object(torch.Tensor, "backward", watch.timing("losses", torch.Tensor.backward)):
         for step in range(-3, steps):
             watch.switch("optimiser, average and the rest")
             if step == 0:

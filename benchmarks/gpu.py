@@ -94,7 +94,7 @@ def measure(
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE")
 @click.option("--tests/--no-tests", default=True, show_default=True)
 def main(presets: tuple[str, ...], steps: int, assignments: tuple[str, ...], tests: bool) -> None:
-    command = [sys.executable, "-m", "pytest", "-q", "-m", "", "tests/rrtrain/test_gpu.py"]
+    command = [sys.executable, "-m", "pytest", "-q", "-m", "", "tests/rrtrain/runtime/test_gpu.py"]
     status = (
         subprocess.run(
             command, cwd=Path(__file__).parents[1], env=os.environ | {"RRNET_TEST_GPU": "1"}
@@ -103,7 +103,7 @@ def main(presets: tuple[str, ...], steps: int, assignments: tuple[str, ...], tes
         else 0
     )
     torch.backends.cudnn.benchmark = True
-    print(f"{hardware.describe(DEVICE)}, torch {torch.__version__}; GPU target: 3x for paper, 5% waiting")
+    print(f"{hardware.describe(DEVICE)}, torch {torch.__version__}")
     print(
         f"{'preset':8}{'images/s':>10}{'in fp32':>10}{'ratio':>8}{'waiting':>9}{'peak GB':>9}{'in fp32':>9}"
     )

@@ -49,14 +49,23 @@ class Learner:
             convert_sync_batchnorm(model)  # timm's, since torch's drops the activation of a fused norm
         wanted = hardware.can_compile(device) if config.run.compile == "auto" else config.run.compile
         self.compiled = wanted and not self.synced  # SyncBatchNorm breaks the graph
+        self._targets, self._losses = box_targets, rrnet_losses
         if self.compiled:
             model.dense.compile(dynamic=False)
+            # These are hundreds of tiny operations. Each is compiled again once the number of objects varies.
+            self._targets, self._losses = torch.compile(box_targets), torch.compile(rrnet_losses)
+            for head in model.offsets:
+                head.compile()
         self._parallel = _data_parallel(model) if ranks.size > 1 else None
 
         self._trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
         muon, half = config.train.optimizer == "muon", self.precision == "bf16"
         self.optimizer = MuonAdamW(
-            self._trained, config.train.weight_decay, muon, torch.bfloat16 if half else torch.float32
+            self._trained,
+            config.train.weight_decay,
+            muon,
+            torch.bfloat16 if half else torch.float32,
+            pad=on_gpu,
         )
         self.scaler = torch.amp.GradScaler(device.type, enabled=self.precision == "fp16")
         self._loss_weights = torch.tensor(
@@ -78,12 +87,12 @@ class Learner:
         losses = torch.zeros_like(weights)
         for part in range(parts):
             batch = next(batches)
-            boxes = box_targets(batch, settings.box_reach)
+            boxes = self._targets(batch, settings.box_reach)
             with self._parallel.no_sync() if self._parallel and part < parts - 1 else nullcontext():
                 with hardware.autocast(self.ranks.device, self.precision):
                     outputs = (self._parallel or self.model)(batch.images, boxes.cells)
                 own = (
-                    rrnet_losses(
+                    self._losses(
                         outputs,
                         batch,
                         boxes,

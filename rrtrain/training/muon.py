@@ -1,10 +1,13 @@
 """Muon (Jordan et al., 2024) for the hidden layers' weights, and AdamW for the rest, as one optimiser.
 
-torch's own Muon takes no convolutions, and is newer than the oldest torch that we run on.
+timm's Muon does not serve: it launches a dozen operations for each matrix, is not fused with AdamW, makes the
+host wait for the loss scaler, and could not load the state that released checkpoints hold. torch's takes no
+convolutions, and is newer than the oldest torch that we run on.
 """
 
 from collections import defaultdict
-from typing import Any, cast
+from collections.abc import Hashable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -28,11 +31,43 @@ def orthogonalised(matrices: Tensor) -> Tensor:
     return x
 
 
+def orthogonalised_together(stacks: list[Tensor], dtype: torch.dtype) -> list[Tensor]:
+    """`orthogonalised` in one call, for stacks of matrices whose shorter sides are equal."""
+    if len(stacks) == 1:
+        return [orthogonalised(stacks[0].to(dtype))]
+    counts, side = [len(stack) for stack in stacks], min(stacks[0].shape[1:])
+    longest = max(max(stack.shape[1:]) for stack in stacks)
+
+    def places(batch: Tensor) -> list[Tensor]:
+        return [
+            (part if stack.shape[1] == side else part.mT)[:, : stack.shape[1], : stack.shape[2]]
+            for part, stack in zip(batch.split(counts), stacks, strict=True)
+        ]
+
+    padded = stacks[0].new_zeros((sum(counts), side, longest), dtype=dtype)  # zero columns change nothing
+    for place, stack in zip(places(padded), stacks, strict=True):
+        place.copy_(stack)
+    return places(orthogonalised(padded))
+
+
 class MuonAdamW(torch.optim.AdamW):
-    """With `muon` off it is plain AdamW. Muon computes in `dtype`. Biases and norms have no weight decay."""
+    """The optimiser.
+
+    Args:
+        parameters: all that is trained.
+        weight_decay: for all but biases and norms.
+        muon: if false, it is plain AdamW.
+        dtype: what Muon computes in.
+        pad: do more arithmetic in fewer operations, as suits a GPU.
+    """
 
     def __init__(
-        self, parameters: list[nn.Parameter], weight_decay: float, muon: bool, dtype: torch.dtype
+        self,
+        parameters: list[nn.Parameter],
+        weight_decay: float,
+        muon: bool,
+        dtype: torch.dtype,
+        pad: bool = False,
     ) -> None:
         groups: list[dict[str, Any]] = [
             {"params": [], "weight_decay": decay} for decay in (0, weight_decay, weight_decay)
@@ -41,34 +76,53 @@ class MuonAdamW(torch.optim.AdamW):
             is_hidden = parameter.ndim in (2, 4) and min(parameter.shape[:2]) >= _NARROWEST
             groups[2 if muon and is_hidden else int(parameter.ndim > 1)]["params"].append(parameter)
         super().__init__(groups, fused=True)
-        self._dtype = dtype
+        self._dtype, self._pad = dtype, pad
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        group, by_shape = self.param_groups[-1], defaultdict(list)
-        for parameter in group["params"]:
-            by_shape[parameter.shape].append(parameter)
-        # GradScaler sets this flag when fp16 gradients overflow. As a factor, it needs no host sync.
-        overflowed = getattr(self, "found_inf", None)
-        proceed = 1.0 if overflowed is None else (overflowed == 0).float()
-        for parameters in by_shape.values():
-            ahead = torch.stack([self._look_ahead(parameter, proceed) for parameter in parameters])
-            rate, size = proceed * group["lr"], _ADAM_RMS * max(ahead.shape[1:]) ** 0.5
-            for parameter, update in zip(parameters, orthogonalised(ahead), strict=True):
-                rows = _channels_last(parameter)
-                rows.mul_(1 - rate * group["weight_decay"]).sub_(update.reshape(rows.shape) * (rate * size))
+        if self.param_groups[-1]["params"]:
+            self._muon_step(self.param_groups[-1])
         super().step()
 
-    def _look_ahead(self, parameter: Tensor, proceed: Tensor | float) -> Tensor:
-        """Nesterov's direction, as a matrix. It uses the gradient up, so that AdamW skips the parameter."""
-        gradient, parameter.grad = cast(Tensor, parameter.grad), None
-        state = self.state[parameter]
-        if not state:
-            state.update(momentum=torch.zeros_like(parameter), step=0)  # AdamW loads no state without a step
-        if isinstance(proceed, Tensor):
-            gradient = gradient.where(proceed > 0, state["momentum"])
-        state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
-        return _channels_last(gradient.lerp(state["momentum"], _MOMENTUM)).flatten(1).to(self._dtype)
+    def _muon_step(self, group: dict[str, Any]) -> None:
+        # GradScaler sets this flag when fp16 gradients overflow. As a factor, it needs no host sync.
+        overflowed = getattr(self, "found_inf", None)
+        finite = None if overflowed is None else overflowed == 0
+        rate = group["lr"] if finite is None else finite.float() * group["lr"]
+        weights, directions = defaultdict(list), defaultdict(list)
+        for parameter, direction in zip(
+            group["params"], self._look_ahead(group["params"], finite), strict=True
+        ):
+            weights[parameter.shape].append(_channels_last(parameter))
+            directions[parameter.shape].append(_channels_last(direction))
+        updates = {shape: torch.stack(alike) for shape, alike in directions.items()}
+
+        batches: dict[Hashable, list[Tensor]] = defaultdict(list)
+        for shape, stack in updates.items():
+            matrices = stack.view(len(stack), shape[0], -1)
+            batches[min(matrices.shape[1:]) if self._pad else shape].append(matrices)
+        for stacks in batches.values():
+            for matrices, result in zip(stacks, orthogonalised_together(stacks, self._dtype), strict=True):
+                torch.mul(result, rate * (_ADAM_RMS * max(result.shape[1:]) ** 0.5), out=matrices)
+
+        # The foreach functions are documented, and have no name without the underscore.
+        every_weight = [weight for alike in weights.values() for weight in alike]
+        torch._foreach_mul_(every_weight, 1 - rate * group["weight_decay"])
+        torch._foreach_sub_(every_weight, [update for stack in updates.values() for update in stack.unbind()])
+
+    def _look_ahead(self, parameters: list[Any], finite: Tensor | None) -> list[Tensor]:
+        """Nesterov's directions. They use the gradients up, so that AdamW skips these parameters."""
+        gradients, momenta = [], []
+        for parameter in parameters:
+            state = self.state[parameter]
+            if not state:  # AdamW loads no state without a step
+                state.update(momentum=torch.zeros_like(parameter), step=0)
+            momenta.append(state["momentum"])
+            gradients.append(parameter.grad if finite is None else parameter.grad.where(finite, momenta[-1]))
+            parameter.grad = None
+        torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
+        torch._foreach_lerp_(gradients, momenta, _MOMENTUM)
+        return gradients
 
 
 def _channels_last(weights: Tensor) -> Tensor:

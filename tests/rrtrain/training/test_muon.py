@@ -88,3 +88,17 @@ def test_a_restored_state_goes_on_alike():
     take(model, optimizer)
     take(twin, restored)
     assert all(same(model, twin))
+
+
+def test_padding_matrices_into_one_batch_changes_no_update():
+    shapes = [(32, 32), (32, 96), (80, 32), (80, 32), (32, 40, 3, 3), (48, 32, 1, 1), (64, 48)]
+    results = []
+    for pad in (False, True):
+        torch.manual_seed(0)
+        parameters = [nn.Parameter(torch.zeros(shape)) for shape in shapes]
+        for parameter in parameters:
+            parameter.grad = torch.randn_like(parameter)
+        MuonAdamW(parameters, 0.1, True, torch.float32, pad).step()
+        results.append(torch.cat([parameter.flatten() for parameter in parameters]))
+    assert results[0].std() > 1e-4
+    assert torch.allclose(*results, atol=1e-7)
