@@ -27,7 +27,9 @@ def main() -> None:
     for name, model in {"recipe": ours, "own": own}.items():
         # The last weights, since the best were chosen on these images. Scoring wants faint boxes too.
         saving = {"save_txt": True, "save_conf": True, "project": out, "name": name}
-        for _ in YOLO(model.trainer.last).predict(val, imgsz=size, conf=0.001, stream=True, verbose=False, **saving):
+        for _ in YOLO(model.trainer.last).predict(
+            val, imgsz=size, conf=0.001, stream=True, verbose=False, **saving
+        ):
             pass
 
 

@@ -12,11 +12,19 @@ from rrtrain.training.learner import Learner
 from tests.rrtrain.training.test_learner import make_batch, make_learner
 
 pytestmark = [
-    pytest.mark.skipif(torch.version.cuda is None, reason="fake CUDA tensors need a CUDA build of torch"),
     pytest.mark.filterwarnings(
         "ignore:Accessing the data pointer", "ignore:`create_unbacked", "error:.*Disabling autocast"
     ),
 ]
+
+
+@pytest.fixture(autouse=True)
+def _fake_cuda_works():
+    try:
+        with FakeTensorMode():
+            torch.empty(2, device="cuda:0")[0]
+    except (RuntimeError, AssertionError):
+        pytest.skip("this torch needs a real driver even for fake CUDA tensors")
 
 
 class Waits(TorchDispatchMode):

@@ -117,11 +117,12 @@ def test_every_bad_file_is_reported_before_the_first_step(own_root, tmp_path):
 
 def test_one_yolo_image_with_its_own_classes_trains_and_is_scored_by_cocos_protocol(tmp_path):
     pytest.importorskip("albumentations")
-    for part in ("images", "labels"):
-        (tmp_path / "boats" / part).mkdir(parents=True)
-    Image.new("RGB", (90, 50), "navy").save(tmp_path / "boats/images/a.png")
-    (tmp_path / "boats/labels/a.txt").write_text("1 0.5 0.5 0.3 0.5")
-    (tmp_path / "boats/data.yaml").write_text("train: images\nval: images\nnames: [buoy, boat]")
+    for split, colour in (("train", "navy"), ("val", "teal")):
+        for part in ("images", "labels"):
+            (tmp_path / "boats" / split / part).mkdir(parents=True)
+        Image.new("RGB", (90, 50), colour).save(tmp_path / f"boats/{split}/images/a.png")
+        (tmp_path / f"boats/{split}/labels/a.txt").write_text("1 0.5 0.5 0.3 0.5")
+    (tmp_path / "boats/data.yaml").write_text("train: train/images\nval: val/images\nnames: [buoy, boat]")
     jitter = 'recipe.albumentations=[{name = "RandomGamma"}]'
     assert (
         "COCO protocol"
@@ -132,7 +133,7 @@ def test_one_yolo_image_with_its_own_classes_trains_and_is_scored_by_cocos_proto
         "rrtrain",
         "predict",
         tmp_path / "run",
-        tmp_path / "boats",
+        tmp_path / "boats/val/images",
         "--out",
         tmp_path / "p",
         "--format",
