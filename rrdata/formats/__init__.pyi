@@ -17,6 +17,7 @@ from .layout import absolute as absolute
 from .layout import find_folder as find_folder
 from .layout import list_files as list_files
 from .layout import split_name as split_name
+from .names import read_names as read_names
 from .numbering import CocoIds as CocoIds
 from .overlap import shared_images as shared_images
 from .split import Split as Split
