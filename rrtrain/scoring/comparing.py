@@ -179,15 +179,14 @@ class Comparison:
         gains = b.mean(axis=0) - a.mean(axis=0)
         holders, margin = len(np.unique(self._homes[objects])), np.inf
         if holders > 1 and len(gains) > 2:
-            rng = np.random.default_rng(0)
-            errors = (
-                gains[1:].std(ddof=1) * np.sqrt(holders / (holders - 1)) * rng.standard_t(holders - 1, _DRAWS)
-            )
+            rng, by_image, errors = np.random.default_rng(0), gains[1:].var(ddof=1), np.zeros(_DRAWS)
             if freedom := len(values) - 2:
                 apart = np.concatenate([side - side.mean(axis=0) for side in sides])
-                # Runs also differ by their luck on each image, which the resamples have already counted.
-                spread = max((apart[:, 0] ** 2).sum() - apart[:, 1:].var(axis=1).sum(), 0) / freedom
-                errors += np.sqrt(spread * (1 / len(a) + 1 / len(b))) * rng.standard_t(freedom, _DRAWS)
+                scale = (1 / len(a) + 1 / len(b)) / freedom
+                errors += np.sqrt((apart[:, 0] ** 2).sum() * scale) * rng.standard_t(freedom, _DRAWS)
+                # Each run's own luck on each image is in the seeds' spread, and must not count twice.
+                by_image = max(by_image - apart[:, 1:].var(axis=1, ddof=1).sum() * scale, 0)
+            errors += np.sqrt(by_image * holders / (holders - 1)) * rng.standard_t(holders - 1, _DRAWS)
             margin = np.quantile(np.abs(errors), 0.95)
         ends = np.clip([gains[0] - margin, gains[0] + margin], -100, 100)
         return Difference(*map(float, (a[:, 0].mean(), b[:, 0].mean(), gains[0], *ends)))

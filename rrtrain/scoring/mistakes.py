@@ -12,7 +12,7 @@ from rrtrain.scoring.matching import Matches
 KINDS = ("right", "wrong class", "loose box", "duplicate", "background", "missed", "not scored")
 RIGHT, WRONG_CLASS, LOOSE, DUPLICATE, BACKGROUND, MISSED, EXCUSED = range(len(KINDS))
 _NEAR = 0.1  # the IoU from which a box is taken to be meant for an object
-_PAIRS_AT_ONCE = 2**20
+_STRIP = 256  # detections
 
 
 class Curve(NamedTuple):
@@ -53,15 +53,19 @@ class Mistakes(NamedTuple):
         found, objects, targets = matches.found, matches.truth.objects, matches.taken.copy()
         kinds = np.select([targets >= 0, matches.excused & 1 > 0], [RIGHT, EXCUSED], BACKGROUND)
         false = (kinds == BACKGROUND).nonzero()[0]
-        false = false[found.images[false].argsort(kind="stable")]
+        false = false[np.lexsort((found.xywh[false, 0], found.images[false]))]
         homes, findable = found.images[false], (objects.scores > 0) & (objects.areas() > 0)
-        for image in np.unique(objects.images[findable]):
-            own = np.arange(*objects.images.searchsorted([image, image + 1]))
-            own, waiting = own[findable[own]], false[slice(*homes.searchsorted([image, image + 1]))]
-            for rows in np.array_split(waiting, 1 + len(waiting) * len(own) // _PAIRS_AT_ONCE):
-                ious = geometry.ious(
-                    geometry.from_xywh(found.xywh[rows]), geometry.from_xywh(objects.xywh[own])
-                )
+        boxes, object_boxes = geometry.from_xywh(found.xywh), geometry.from_xywh(objects.xywh)
+        for image in np.unique(homes):
+            present = np.arange(*objects.images.searchsorted([image, image + 1]))
+            waiting = false[slice(*homes.searchsorted([image, image + 1]))]
+            # In strips from left to right, so that a crowded image does not cost the square of its boxes.
+            for rows in np.array_split(waiting, -(-len(waiting) // _STRIP)):
+                reach = geometry.enclose(boxes[rows], np.ones((1, len(rows)), bool))
+                own = present[findable[present] & geometry.touches(reach, object_boxes[present])[0]]
+                if not len(own):
+                    continue
+                ious = geometry.ious(boxes[rows], object_boxes[own])
                 alike = ious * (found.labels[rows, None] == objects.labels[own])
                 best, best_alike = ious.max(axis=1), alike.max(axis=1)
                 cases = [best_alike >= np.maximum(best, 0.5), best >= 0.5, best_alike >= _NEAR]

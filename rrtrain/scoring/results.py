@@ -113,7 +113,7 @@ def read_results(
     if _are_astray(table, truth, paired):
         doubt = "hardly any detection lies on an object; are they for these images, at their full size?"
         warnings.warn(f"{path}: {doubt}", stacklevel=2)
-    elif 2 * agreeing < paired:
+    elif 3 * agreeing < paired:
         doubt = f"only {agreeing} of {paired} objects found have the right class; see --numbering"
         warnings.warn(f"{path}: {doubt}", stacklevel=2)
     return Results(table._replace(labels=meant[labels]), missing, unmatched, notes)
