@@ -36,11 +36,17 @@ class _Candidate(NamedTuple):
 def witnesses(found: BoxTable, truth: Truth) -> Pairs:
     """For each object, the most confident detection of any class that fits it closely, or else loosely."""
     pairs = overlapping(found, truth.objects)
-    order = np.lexsort(
-        (-pairs.overlaps, -found.scores[pairs.detections], pairs.overlaps < 0.75, pairs.objects)
-    )
-    first = order[np.diff(pairs.objects[order], prepend=-1) > 0]
-    return Pairs._make(field[first] for field in pairs)
+    rows, count = np.arange(len(pairs.objects)), len(truth.objects.images)
+    for merit in (
+        1.0 * (pairs.overlaps >= 0.75),
+        found.scores[pairs.detections],
+        pairs.overlaps,
+        -1.0 * rows,
+    ):
+        best = np.full(count, -np.inf)
+        np.maximum.at(best, pairs.objects[rows], merit[rows])
+        rows = rows[merit[rows] == best[pairs.objects[rows]]]
+    return Pairs._make(field[rows] for field in pairs)
 
 
 def number_images(written: Written, truth: Truth, asked: str | None) -> tuple[Ints, str]:
