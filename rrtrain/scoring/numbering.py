@@ -4,6 +4,7 @@ Tools number classes and images in several ways, and a wrong guess makes perfect
 numbering that fits is tried against the labels, and the one that the boxes clearly support is taken.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,7 +24,7 @@ from rrtrain.scoring.reading import Written
 from rrtrain.scoring.truth import Truth
 
 _CLEARLY = 3  # times as many cases must favour a numbering as favour its rival
-_MANY = 20  # objects, whose agreement is no accident
+_MANY = 10  # objects, whose agreement is no accident
 
 
 class _Candidate(NamedTuple):
@@ -88,6 +89,11 @@ def number_classes(written: Written, votes: Ints, data: Dataset, asked: str | No
         if ids and not listed.keys() & set(map(str, ids)):
             raise InputError(f"--numbering lists none of the results' classes, which are {shortened(ids)}")
         return np.array([listed.get(str(key), DROPPED) for key in ids], np.int64), "as given"
+    if all(
+        isinstance(key, str) and re.fullmatch(r"[0-9]{1,9}", key) and data.class_map.label_of(key) is None
+        for key in ids
+    ):
+        ids = list(map(int, ids))  # a model with no names, as SAHI writes it
     if not ids or isinstance(ids[0], str):
         return np.array([_label_of(name, data) for name in ids], np.int64), "names" if ids else "none"
     numberings = _class_numberings(data)
@@ -197,8 +203,7 @@ def _refuse_another_order(ids: list[int], labels: Ints, votes: Ints, data: Datas
     written, true = np.divmod(cells, len(data.classes))
     paired = counts > 2 / 3 * np.maximum(np.bincount(votes[0])[written], np.bincount(votes[1])[true])
     moved = counts[paired & (labels[written] != true)]
-    total = counts.sum()
-    if moved.sum() >= (min(total / 2, _MANY) if len(moved) > 1 else max(0.9 * total, _MANY)):
+    if moved.sum() >= (min(counts.sum() / 2, _MANY) if len(moved) > 1 else _MANY):
         meant = sorted(zip((ids[at] for at in written[paired]), true[paired], strict=True))
         listed = ",".join(f"{key}={data.classes[label]}" for key, label in meant)
         raise InputError(

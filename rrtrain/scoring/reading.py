@@ -14,6 +14,7 @@ from rrdata.formats import (
     Table,
     checked_visdrone_rows,
     list_files,
+    read_names,
     read_table,
     read_text,
     yolo_pixel_boxes,
@@ -96,7 +97,7 @@ def _read_folder(
     ids, labels = found.labels_in_use()
     classes = ids.tolist()
     if is_yolo and names_file:
-        names = [line.strip() for line in read_text(names_file).splitlines() if line.strip()]
+        names = read_names(names_file)
         if classes[-1] >= len(names):
             raise FileError(
                 names_file, None, f"names {len(names)} classes, but a result has class {classes[-1]}"

@@ -201,6 +201,26 @@ def test_results_at_another_scale_or_with_muddled_classes_get_a_warning(val, fou
         assert rrtrain.score(written(tmp_path / "muddled", val, muddled), val) == rrtrain.score(muddled, val)
 
 
+def test_one_id_that_lies_on_another_class_is_refused(val, perfect, tmp_path):
+    """As from a detector that was trained with the class before it dropped."""
+    shifted = {name: one.relabelled(np.array([*range(8), -1, 8])) for name, one in perfect.items()}
+    (written(tmp_path, val, shifted, "yolo") / "classes.txt").unlink()
+    with pytest.raises(InputError, match="8=motor"):
+        rrtrain.score(tmp_path, val)
+
+
+def test_names_that_are_only_numbers_go_as_ids_and_comments_are_no_names(val, found, tmp_path):
+    expected = rrtrain.score(found, val)
+    path = coco_file(tmp_path / "found.json", found)
+    path.write_text(
+        json.dumps([one | {"category_name": str(one["category_id"])} for one in json.loads(path.read_text())])
+    )
+    assert rrtrain.score(path, val) == expected
+    names = written(tmp_path / "yolo", val, found, "yolo") / "classes.txt"
+    names.write_text("# names\n" + names.read_text())
+    assert rrtrain.score(names.parent, val) == expected
+
+
 def test_names_find_their_images():
     names = ["a/1", "b/1", "b/v1.2", "c/Only", "d_3", "e/d/3"]
     written = {"a_1": 0, "labels/b/1": 1, "v1.2": 2, "C:\\in\\ONLY.JPG": 3, "d_3": 4, "e_d_3": 5, "z": -1}
