@@ -12,12 +12,7 @@ from rrdata.export.omissions import omissions
 from rrdata.export.output import Entry, SplitOutput, write_texts
 from rrdata.export.variants import Variants
 from rrdata.fillduck import FillDuck
-from rrdata.formats import (
-    chosen_splits,
-    layout,
-    make_writer,
-    trained_map,
-)
+from rrdata.formats import chosen_splits, layout, make_writer
 from rrdata.loading import RecipeSettings, Stream
 from rrdata.transforms import Step
 from rrdata.utils import InputError, require_outside, require_unused, staged
@@ -122,12 +117,8 @@ def _open(
         found = {asked if asked in layout.SPLITS else "train": found.popitem()[1]}
     datasets: dict[str, Dataset] = {}
     for name in sorted(found, key=lambda name: name != "train"):
-        # A parent category that only train has objects of is a class in every split.
-        inherited = trained_map(datasets["train"].classes, class_map) if "train" in datasets else None
         maps = roadmaps if name == "train" else None
-        data = datasets[name] = open_split(
-            root, found[name], class_map=class_map, inherited_map=inherited, roadmaps=maps
-        )
+        data = datasets[name] = open_split(root, found[name], class_map=class_map, roadmaps=maps)
         data.require_outside(out)
         require_outside(out, [root, data.split.home])
     return datasets

@@ -26,7 +26,6 @@ from .table import Table as Table
 from .table import read_table as read_table
 from .table import read_text as read_text
 from .visdrone.reader import CATEGORY as CATEGORY
-from .visdrone.reader import IGNORED_REGION as IGNORED_REGION
 from .visdrone.reader import OTHERS as OTHERS
 from .visdrone.reader import SCORE as SCORE
 from .visdrone.reader import checked_visdrone_rows as checked_visdrone_rows

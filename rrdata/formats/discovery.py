@@ -1,5 +1,6 @@
 """Telling which format a dataset is in, and which splits it has."""
 
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -62,6 +63,7 @@ def _search(root: Path) -> list[SplitLocation]:
         raise InputError(f"{root} is not a folder, a data.yaml, an obj.data or a COCO JSON file")
     for each in FORMATS:
         if found := each.find_splits(root):
+            _name_passed_over(root, found, each.name)
             return found
     folders = unlabelled.image_folders(root)
     for each in FORMATS:
@@ -69,3 +71,13 @@ def _search(root: Path) -> list[SplitLocation]:
             return found
     refuse_unread_labels(root, [folder.images for folder in folders])
     return list(map(unlabelled.as_split, folders))
+
+
+def _name_passed_over(root: Path, found: list[SplitLocation], form: str) -> None:
+    """A train or val folder that is laid out unlike the other splits must not vanish in silence."""
+    if absent := {"train", "val"} - {split.name for split in found} - {layout.split_name(root.name)}:
+        for name, _, images in unlabelled.image_folders(root):
+            if name in absent:
+                warnings.warn(
+                    f"{images} is not read as the {name} split of this {form} dataset", stacklevel=1
+                )

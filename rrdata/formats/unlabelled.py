@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from rrdata.formats import layout
+from rrdata.formats.foreign import refuse_unread_labels
 from rrdata.formats.split import ImageFolder, Split, SplitLocation
 from rrdata.formats.visdrone.reader import VisDroneLabels
 from rrdata.imaging import IMAGE_SUFFIXES
@@ -30,4 +31,6 @@ def as_split(folder: ImageFolder) -> SplitLocation:
 
 
 def _open(folder: ImageFolder) -> Split:
+    if folder.images.parent == folder.home:  # so whatever else is in its home is about these images
+        refuse_unread_labels(folder.home, [folder.images])
     return folder.split(folder.list_images(), VisDroneLabels(folder.home, {}))

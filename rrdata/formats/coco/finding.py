@@ -18,46 +18,45 @@ _NOT_DETECTION = ("captions", "person_keypoints", "panoptic", "stuff")
 def find_splits(root: Path) -> list[SplitLocation]:
     """The COCO file `root`; or those in or near that folder, or beside it if it is one split's images."""
     if root.is_file():
-        return [_as_split(root)]
+        return [_as_split(root, [])]
     folders = [
         each
         for folder in layout.folders_near(root)
         for each in (folder, layout.find_folder(folder, "annotations"))
         if each
     ]
-    found = [_as_split(file) for folder in folders for file in _coco_files(folder)]
-    if found or layout.split_name(root.name) not in layout.SPLITS:
-        return found
+    files = [file for folder in folders for file in _coco_files(folder)]
+    if files or layout.split_name(root.name) not in layout.SPLITS:
+        return [_as_split(file, files) for file in files]
     home = root.parent.parent if root.parent.name.lower() == "images" else root.parent
     beside = layout.find_folder(home, "annotations")
-    return [
-        split
-        for split in map(_as_split, _coco_files(beside) if beside else [])
-        if split.name == layout.split_name(root.name)
-    ]
+    files = _coco_files(beside) if beside else []
+    splits = (_as_split(file, files) for file in files)
+    return [split for split in splits if split.name == layout.split_name(root.name)]
 
 
-def _as_split(path: Path) -> SplitLocation:
+def _as_split(path: Path, all_files: list[Path]) -> SplitLocation:
     home = path.parent.parent if path.parent.name.lower() == "annotations" else path.parent
     name = layout.split_name(path.stem)
     if name not in layout.SPLITS:
         name = layout.split_name(home.name)
-    return SplitLocation(name, path, partial(_open, name, path, home))
+    sisters = [file for file in all_files if file != path]
+    return SplitLocation(name, path, partial(_open, name, path, home, sisters))
 
 
 def _coco_files(folder: Path) -> list[Path]:
     def is_coco(file: Path) -> bool:
-        # A split's file with other keys must be refused by name, not passed over.
+        # A split's file that is empty or has other keys must be refused by name, not passed over.
         return mentions(file, b'"images"', b'"file_name"') or (
             layout.is_split_name(file.stem.removeprefix("instances_"))
-            and mentions(file, b'"bbox"', b'"categories"')
+            and (mentions(file, b'"bbox"', b'"categories"') or not file.stat().st_size)
         )
 
     files = layout.files_in(folder, ".json")
     return [file for file in files if not file.name.lower().startswith(_NOT_DETECTION) and is_coco(file)]
 
 
-def _open(name: str, path: Path, home: Path) -> Split:
+def _open(name: str, path: Path, home: Path, sisters: list[Path]) -> Split:
     content = read_coco(path)
     files = [
         os.path.normpath(image["file_name"].replace("\\", "/").replace("\0", "")).replace(os.sep, "/")
@@ -74,7 +73,7 @@ def _open(name: str, path: Path, home: Path) -> Split:
         layout.add_once(images, file.rpartition(".")[0] or file, file, folder)
     if len(images) < len(files):
         raise FileError(path, None, "lists an image twice")
-    labels = CocoLabels(path, content, list(images))
+    labels = CocoLabels(path, content, list(images), sisters)
     own = () if path.parent == home else (path.parent,)
     split = Split(name, home, folder, dict(sorted(images.items())), labels, own, layout.find_roadmaps(home))
     return split if found else split._replace(no_images=absent)

@@ -1,9 +1,10 @@
 """The labels in a COCO JSON file."""
 
 import mmap
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 import numpy as np
 from pydantic import BeforeValidator, Field, TypeAdapter
@@ -23,6 +24,7 @@ _Length = Annotated[float, Field(allow_inf_nan=False, ge=0, le=MAX_NUMBER)]
 _Side = Annotated[int, Field(ge=0, lt=2**31)]
 Bbox = tuple[_Number, _Number, _Length, _Length]
 _CLASS, _CROWD, _TRUNCATION, _OCCLUSION, _DEGREES, _POSITION, _IMAGE = range(4, 11)  # columns after the box
+_USE_OF = rb'"category_id"\s*:\s*"?%d\b'
 
 
 class _Image(TypedDict):
@@ -33,13 +35,14 @@ class _Image(TypedDict):
 
 
 class _Attributes(TypedDict):
-    rotation: NotRequired[_Number]  # CVAT's: degrees about the box's centre
+    rotation: NotRequired[_Number | None]  # CVAT's: degrees about the box's centre
 
 
 class _Annotation(TypedDict):
     image_id: int | str
     category_id: int
     bbox: NotRequired[Annotated[Bbox | None, BeforeValidator(lambda box: box or None)]]
+    bbox_mode: NotRequired[Literal[1, "BoxMode.XYWH_ABS", "xywh"]]  # Detectron2's other modes are not COCO's
     segmentation: NotRequired[Any]
     iscrowd: NotRequired[bool | None]
     ignore: NotRequired[bool | None]
@@ -73,12 +76,12 @@ def read_coco(path: Path) -> CocoFile:
     return content
 
 
-def mentions(path: Path, *words: bytes) -> bool:
-    """Whether the file at `path` holds all these `words`, which is far quicker to tell than to parse it."""
+def mentions(path: Path, *patterns: bytes) -> bool:
+    """Whether the file at `path` matches all the `patterns`, which is far quicker than parsing it."""
     if not path.stat().st_size:
         return False
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return all(content.find(word) >= 0 for word in words)
+        return all(bool(re.search(pattern, content)) for pattern in patterns)
 
 
 class CocoLabels(Labels):
@@ -88,15 +91,20 @@ class CocoLabels(Labels):
         path: of the file.
         content: what it holds.
         names: of its images, in its order.
+        sisters: the files of the dataset's other splits, which must have the same classes.
     """
 
     format = "coco"
 
-    def __init__(self, path: Path, content: CocoFile, names: list[str]) -> None:
+    def __init__(self, path: Path, content: CocoFile, names: list[str], sisters: Sequence[Path]) -> None:
         categories = sorted(content["categories"], key=lambda category: category["id"])
         annotations = content.get("annotations", [])
         self._path, self.present = path, bool(annotations)
-        self.unused_parents = _unused_parents(categories, {each["category_id"] for each in annotations})
+        self.unused_parents = {
+            position
+            for position in _unused_parents(categories, {each["category_id"] for each in annotations})
+            if not any(mentions(file, _USE_OF % categories[position]["id"]) for file in sisters)
+        }
         self.classes = tuple(class_name(category["name"]) for category in categories)
         checked_classes([name for at, name in enumerate(self.classes) if at not in self.unused_parents], path)
 
@@ -165,7 +173,7 @@ class CocoLabels(Labels):
         box = annotation.get("bbox") or self._around_outline(annotation.get("segmentation"), position)
         crowd = bool(annotation.get("iscrowd") or annotation.get("ignore"))
         state = annotation.get("truncation", 0), annotation.get("occlusion", 0)
-        degrees = annotation["attributes"].get("rotation", 0) if "attributes" in annotation else 0
+        degrees = annotation.get("attributes", {}).get("rotation") or 0
         return *box, category, crowd, *state, degrees, position, image
 
     def _around_outline(self, polygons: Any, position: int) -> Sequence[float]:

@@ -65,7 +65,8 @@ def _split_lists(home: Path) -> dict[str, Path]:
     # Without a list of its own, train is trainval less what is in val.
     for file in (file for file in files if file.stem.lower() == "trainval"):
         lists.setdefault("train", file)
-    return lists
+    # The usual scripts write a test.txt even if they put nothing in it.
+    return {name: file for name, file in lists.items() if name != "test" or file.stat().st_size}
 
 
 def _sister_splits(places: list[_Place]) -> list[Path]:
@@ -133,8 +134,9 @@ def _open(
     if listed:
         images = _listed_images(listed, images)
     paths = {name: str(labels / files[name]) for name in images if name in files}
-    if folder.name == "train" and not paths:
-        raise FileError(labels, None, f"holds no label file for any of the {len(images)} training images")
+    # Splits may share a folder of XML files, but one with no split's name has it to itself.
+    if not paths and (folder.name == "train" or (orphans and folder.name not in layout.SPLITS)):
+        raise FileError(labels, None, f"holds no label file named like any of the {len(images)} images")
     bare = len(images) - len(paths)
     note = f"{bare} of the {len(images)} {folder.name} images have no XML file, so count as background"
     return folder.split(images, VocLabels(classes(), paths))._replace(

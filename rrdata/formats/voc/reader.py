@@ -19,7 +19,8 @@ from rrdata.geometry import Floats, Size
 from rrdata.utils import FileError
 
 _RADIANS, _DIFFICULT, _TRUNCATED, _OCCLUDED = range(4, 8)  # the columns after the box
-_WORDS = {"": "0", "unspecified": "0", "false": "0", "true": "1"}  # what tools write in place of a flag
+# What tools write in place of a flag.
+_WORDS = dict.fromkeys(("", "unspecified", "none", "false", "no"), "0") | {"true": "1", "yes": "1"}
 
 
 class VocFile(NamedTuple):

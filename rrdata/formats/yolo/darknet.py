@@ -34,7 +34,10 @@ def read_data_file(path: Path) -> Description:
         return locate(written_path(entry).name, bases[:1])
 
     splits = [
-        (layout.split_name(key), [entry]) for key, entry in settings.items() if layout.is_split_name(key)
+        (layout.split_name(key), [entry])
+        for key, entry in settings.items()
+        # CVAT also writes `night = data/night.txt` for a subset of any other name.
+        if layout.is_split_name(key) or (key != "names" and entry.lower() == f"data/{key}.txt")
     ]
     places = {entry: beside(entry) or place for entry, place in locate_entries(splits, bases).items()}
     if len(set(places.values())) < len(places):  # train/list.txt and valid/list.txt are not the one beside it

@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from rrdata.formats import layout
-from rrdata.formats.foreign import holds_boxes
+from rrdata.formats.foreign import holds_boxes, refuse_unread_labels
 from rrdata.formats.names import MAX_CLASSES, checked_classes, find_name_file, read_names
 from rrdata.formats.split import ImageFolder, Split, SplitLocation
 from rrdata.formats.table import read_table
@@ -129,7 +129,9 @@ def _split(name: str, home: Path, files: SplitFiles, classes: tuple[str, ...], k
     folder = files.folder
     if not files.images:
         raise FileError(folder, None, f"holds no images of the {name} split")
-    if name == "train" and not files.labels:
+    if not files.labels and name in map(layout.split_name, folder.parts[-2:]):  # a folder of its own
+        refuse_unread_labels(label_folder(folder), [folder])
+    if not files.labels and name == "train":
         cause = f"holds no label file for any of the {len(files.images)} training images"
         raise FileError(label_folder(folder), None, cause)
     labels = YoloLabels(classes, files.labels, keypoints)

@@ -242,9 +242,9 @@ def test_a_datasets_own_names_win_over_a_neighbours(tmp_path):
 
 def test_a_test_entry_left_in_a_template_does_not_stop_an_export(tmp_path):
     root = lay_out(tmp_path / "in", BY_SPLIT | {"data.yaml": f"train: train\ntest: test/images\n{NAMES}"})
-    with pytest.warns(UserWarning, match="no (test|val) split") as warned:
+    with pytest.warns(UserWarning, match="(no|not read as the) (test|val) split") as warned:
         assert rrdata.export_dataset(root, tmp_path / "out", "yolo") == {"train": 1}
-    assert len({str(each.message) for each in warned}) == 2
+    assert len({str(each.message) for each in warned}) == 3
 
 
 def test_a_stray_text_file_does_not_make_coco_visdrone(tmp_path):
