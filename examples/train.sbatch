@@ -11,7 +11,8 @@
 # Five minutes before the time limit, the tasks get SIGTERM. They save, and end with status 130.
 #SBATCH --signal=TERM@300
 
-srun --kill-on-bad-exit rrtrain run "$@"
+# Not --kill-on-bad-exit, which would kill the tasks that are about to end with 130 too, and hide that status.
+srun --wait=120 rrtrain run "$@"
 status=$?
 if [ "$status" -eq 130 ]; then
     scontrol requeue "$SLURM_JOB_ID"  # the same command then resumes
