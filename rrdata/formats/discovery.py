@@ -28,8 +28,8 @@ def find_splits(root: Path) -> dict[str, SplitLocation]:
             )
     if not splits:
         raise InputError(f"{root} holds no dataset. Expected, in it or in its split folders: {_EXPECTED}")
-    if "train" in splits and "val" in splits:
-        splits["train"] = splits["train"]._replace(open=partial(open_without, splits["train"], splits["val"]))
+    if "train" in splits and (val := splits.get("val") or _val_beside(root)):
+        splits["train"] = splits["train"]._replace(open=partial(open_without, splits["train"], val))
     return splits
 
 
@@ -51,6 +51,12 @@ def find_split(root: Path, name: str | None, default: str) -> SplitLocation:
 def chosen_splits(root: Path, name: str | None) -> list[SplitLocation]:
     """The split of `root` called `name`, or with no name, all."""
     return [find_split(root, name, name)] if name else list(find_splits(root).values())
+
+
+def _val_beside(train: Path) -> SplitLocation | None:
+    """The val split of a `train` folder or file that is opened alone."""
+    vals = [each for each in layout.sisters(train) if layout.split_name(each.name) == "val"]
+    return SplitLocation("val", vals[0], lambda: find_split(vals[0], "val", "val").open()) if vals else None
 
 
 def _search(root: Path) -> list[SplitLocation]:

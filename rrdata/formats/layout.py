@@ -32,6 +32,13 @@ def is_split_name(text: str) -> bool:
     return bool(_SPLIT_WORD.fullmatch(text.lower().strip("0123456789-_ ")))
 
 
+def sisters(path: Path) -> list[Path]:
+    """The other splits beside one split's folder or file: those whose names differ only in the split."""
+    pattern, is_split = _SPLIT_WORD.subn("/", path.name.lower())
+    beside = sorted(path.parent.glob("*")) if is_split else []
+    return [each for each in beside if each != path and _SPLIT_WORD.sub("/", each.name.lower()) == pattern]
+
+
 def folders_near(root: Path) -> Iterator[Path]:
     """`root` and the folders a few levels below it, the shallowest first."""
     level = [root]

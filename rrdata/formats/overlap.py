@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rrdata.formats.split import Split, SplitLocation
 from rrdata.imaging import Photo
-from rrdata.utils import FileError
+from rrdata.utils import FileError, InputError
 
 _GLANCE = 4096  # bytes
 
@@ -18,7 +18,7 @@ def open_without(train: SplitLocation, val: SplitLocation) -> Split:
     split = train.open()
     try:
         held_out = val.open()
-    except FileError as fault:
+    except InputError as fault:
         return split._replace(
             notes=[*split.notes, f"train was not compared with val, which is unusable: {fault}"]
         )

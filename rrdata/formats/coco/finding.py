@@ -18,7 +18,7 @@ _NOT_DETECTION = ("captions", "person_keypoints", "panoptic", "stuff")
 def find_splits(root: Path) -> list[SplitLocation]:
     """The COCO file `root`; or those in or near that folder, or beside it if it is one split's images."""
     if root.is_file():
-        return [_as_split(root, [])]
+        return [_as_split(root, list(filter(Path.is_file, layout.sisters(root))))]
     folders = [
         each
         for folder in layout.folders_near(root)
@@ -27,7 +27,8 @@ def find_splits(root: Path) -> list[SplitLocation]:
     ]
     files = [file for folder in folders for file in _coco_files(folder)]
     if files or layout.split_name(root.name) not in layout.SPLITS:
-        return [_as_split(file, files) for file in files]
+        others = [file for each in layout.sisters(root) if each.is_dir() for file in _coco_files(each)]
+        return [_as_split(file, files + others) for file in files]
     home = root.parent.parent if root.parent.name.lower() == "images" else root.parent
     beside = layout.find_folder(home, "annotations")
     files = _coco_files(beside) if beside else []

@@ -67,6 +67,8 @@ class CocoFile(TypedDict):
 
 def read_coco(path: Path) -> CocoFile:
     """The content of the COCO file at `path`, checked."""
+    if not path.stat().st_size:
+        raise FileError(path, None, "is empty")
     content = read_json(path, TypeAdapter(CocoFile), "a COCO dataset")
     annotations = content.get("annotations")
     if annotations is None and mentions(path, b'"bbox"'):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cache, partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from rrdata.formats import layout
 from rrdata.formats.names import checked_classes, find_name_file, read_names
@@ -72,11 +72,7 @@ def _split_lists(home: Path) -> dict[str, Path]:
 def _sister_splits(places: list[_Place]) -> list[Path]:
     """The folders beside a split that is opened alone, whose classes it must share."""
     homes = {folder.home for folder, _, _ in places}
-    if len(homes) != 1 or not layout.is_split_name((home := homes.pop()).name):
-        return []
-    return [
-        each for each in layout.subfolders(home.parent) if each != home and layout.is_split_name(each.name)
-    ]
+    return list(filter(Path.is_dir, layout.sisters(homes.pop()))) if len(homes) == 1 else []
 
 
 def _holds_voc(folder: Path) -> bool:
@@ -128,8 +124,8 @@ def _open(
             folder.images, None, "holds no images" if folder.images.is_dir() else "is missing"
         )
         images = {name: f"{name}.jpg" for name in layout.list_files(labels, {".xml"})}
-    if not images:
-        raise FileError(folder.images, None, "holds no images")
+        if not images:
+            raise no_images
     files, orphans = layout.pair_files(images, labels, ".xml")
     if listed:
         images = _listed_images(listed, images)
@@ -152,8 +148,8 @@ def _listed_images(path: Path, images: dict[str, str]) -> dict[str, str]:
     chosen = set()
     for line, entry in enumerate(read_text(path).splitlines(), 1):
         if entry := entry.strip().strip('"'):
-            written = [PureWindowsPath(text) for text in (entry, *entry.split()[:1])]
-            tails = ["/".join(each.parts[start:]) for each in written for start in range(len(each.parts))]
+            written = [Path(text.replace("\\", "/")) for text in (entry, *entry.split()[:1])]
+            tails = [tail.as_posix() for each in written for tail in (each, *layout.tails(each))]
             names = (name for tail in tails for name in (tail, tail.rpartition(".")[0]))
             name = next((name for name in names if name in images), None)
             if name is None:

@@ -50,6 +50,8 @@ def test_a_parent_category_with_objects_in_one_split_is_a_class_in_all(tmp_path,
         lay_out(tmp_path / "data", {f"{split}/a.jpg": None, f"{split}/_annotations.coco.json": content})
     for split in ("train", "val"):
         assert open_dataset(tmp_path / "data", split).classes == ("vessel", "boat")
+    for split in ("train", "valid"):
+        assert open_dataset(tmp_path / "data" / split).classes == ("vessel", "boat")
     assert export_dataset(tmp_path / "data", tmp_path / "out", "yolo") == {"train": 1, "val": 1}
 
 
@@ -59,7 +61,7 @@ def test_a_parent_category_with_objects_in_one_split_is_a_class_in_all(tmp_path,
         (VISDRONE_TRAIN | {"val/images/b.jpg": None, "val/labelTxt/b.txt": "1 1 2 1 2 2 1 2 car 0"}, "DOTA"),
         (VISDRONE_TRAIN | {"val/images/b.jpg": None, "val/gt/b.txt": "80,20,40,10,1,4,0,0"}, "holds labels"),
         (BY_KIND | {"images/test/c.jpg": None, "labels/test/c.xml": voc()}, "holds labels"),
-        ({"a.jpg": None, "train.json": coco(), "val.json": ""}, "val.json, line 1"),
+        ({"a.jpg": None, "train.json": coco(), "val.json": ""}, "val.json: is empty"),
         ({"JPEGImages/a.jpg": None, "Annotations/1.xml": voc()}, "no label file named like"),
     ],
 )
@@ -104,3 +106,17 @@ def test_detectron2s_corner_boxes_are_refused(tmp_path):
 def test_what_tools_leave_blank_or_name_freely(tmp_path, files):
     (split,) = find_splits(lay_out(tmp_path, files))
     assert open_dataset(tmp_path, split)[0].boxes.tolist() == BOX
+
+
+@pytest.mark.parametrize("given", ["set-train", "instances_train.json"])
+def test_train_given_alone_leaves_out_the_val_beside_it(tmp_path, given):
+    rows = {"set-train/annotations/b.txt": "", "set-val/annotations/b.txt": ""}
+    files = {name.replace("train", "set-train"): content for name, content in VISDRONE_TRAIN.items()}
+    train = coco("set-train/images/a.jpg")
+    train["images"].append({"id": 8, "file_name": "set-train/images/b.jpg"})
+    lists = {"instances_train.json": train, "instances_val.json": coco("set-val/images/b.jpg")}
+    lay_out(tmp_path, files | rows | lists | {"set-train/images/b.jpg": None})
+    lay_out(tmp_path, {"set-val/images/b.jpg": (tmp_path / "set-train/images/b.jpg").read_bytes()})
+    with pytest.warns(UserWarning, match="1 of the 2 training images"):
+        data = open_dataset(tmp_path / given)
+    assert [data.image_path(index).name for index in range(len(data))] == ["a.jpg"]
