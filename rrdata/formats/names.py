@@ -12,7 +12,7 @@ from rrdata.utils import FileError
 MAX_CLASSES = 2000
 # Endings, in the order of trust. Roboflow writes _darknet.labels and _classes.txt, and CVAT labelmap.txt.
 NAME_FILES = ("classes.txt", "obj.names", ".names", ".labels", "_classes.txt", "labels.txt", "labelmap.txt")
-_COMMENT = re.compile(r"(?:^|\s)(?:#(?!\d+\s*$)|//).*")  # but a class may be called "#1"
+_COMMENT = re.compile(r"^\s*#(?!\d+\s*$).*|\s#(?!\d).*|(?:^|\s)//.*")  # but "#1" or "pier #2 east" is a name
 
 
 def class_name(written: object) -> str:

@@ -120,3 +120,9 @@ def test_train_given_alone_leaves_out_the_val_beside_it(tmp_path, given):
     with pytest.warns(UserWarning, match="1 of the 2 training images"):
         data = open_dataset(tmp_path / given)
     assert [data.image_path(index).name for index in range(len(data))] == ["a.jpg"]
+
+
+def test_a_number_sign_in_a_name_starts_no_comment(tmp_path):
+    names = "#1 is the first\npier #2 east\nboat # any size\n#3"
+    data = open_dataset(lay_out(tmp_path, with_rows(ROW) | {"classes.txt": names}))
+    assert data.classes == ("pier #2 east", "boat", "#3")
