@@ -101,7 +101,9 @@ def joined(size: int, backend: str, store_file: Path | None = None) -> Iterator[
         yield ranks
         # Not reached after an error: a rank that fails must leave at once, without waiting for the others.
         ranks.any(False)
-    ranks.any(False)  # the store must outlive every heartbeat
+    # The store must outlive every heartbeat. Not `any`: older gloo can deadlock if it is destroyed while its
+    # thread is still freeing a tensor of ours.
+    dist.barrier(device_ids=[device.index] if use_nccl else None)
     dist.destroy_process_group()
 
 

@@ -70,6 +70,7 @@ def as_a_rank_with_mock_gpus():
             init_process_group=first_use,
             new_group=gloo,
             destroy_process_group=mock.DEFAULT,
+            barrier=lambda **_: all_reach_this_line(arrival.parent, rank),
         ),
         mock.patch.object(Ranks, "any", side_effect=lambda *_: all_reach_this_line(arrival.parent, rank)),
         mock.patch("socket.gethostname", return_value=host),
