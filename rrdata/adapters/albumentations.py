@@ -28,6 +28,7 @@ class FillDuck(A.DualTransform):  # type: ignore[misc]
         class_fields: the label fields that hold the class, by number or by name. By default the first, or
             with none, the boxes' fifth column, which is called "bboxes[4]".
         road_key: the argument that holds the road mask, if there is one: "mask", or an additional target.
+        p: how often it pastes.
         options: see `rrdata.adapters.paster.Options`.
     """
 

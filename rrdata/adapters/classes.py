@@ -8,7 +8,7 @@ import numpy as np
 from rrdata.datasets import Dataset
 from rrdata.formats import IGNORED, OTHER, ClassMap
 from rrdata.geometry import Boxes, Flags, Ints, Objects
-from rrdata.sample import VISDRONE_CLASSES, Sample
+from rrdata.sample import VISDRONE_CLASSES, Sample, checked_names
 from rrdata.utils import InputError
 
 
@@ -22,7 +22,7 @@ class CallerClasses(NamedTuple):
         cls, names: Sequence[str], class_map: Mapping[str, str] | None, donors: Sequence[Sample] | None = None
     ) -> Self:
         """The caller's `names` under its `class_map` or, without one, as the `donors` know them."""
-        names, theirs = tuple(names), classes_of(donors)
+        names, theirs = checked_names(names), classes_of(donors)
         if names == theirs and not class_map:
             return cls(names, names, np.arange(len(names)))
         if isinstance(donors, Dataset) and not class_map:

@@ -90,6 +90,8 @@ class Paster:
         self.numbering = CallerClasses.of(names, class_map, donors) if names else None
         self.names = self.numbering.names if self.numbering else None
         self._numbers = self.numbering.numbers() if self.numbering else None
+        if exclude is not None and donors is None:
+            raise InputError("exclude needs donors=, since the images that are passed in have no names")
         self.first_label = first_label
         self.fill = {"iscrowd": 0, **(fill or {})}
         self.draws = Draws()
@@ -101,7 +103,10 @@ class Paster:
         self.fillduck = FillDuck(
             classes, density, donors=donors, weights=weights, pastes=pastes, exclude=exclude
         )
-        announce(str(self.fillduck.forecast or "with no donors, FillDuck copies each image's own objects"))
+        if self.fillduck.forecast or donors is None:
+            announce(
+                str(self.fillduck.forecast or "with no donors, FillDuck copies each image's own objects")
+            )
         choice = self.fillduck.choice
         self._needs_names = donors is not None or choice.classes is not None or bool(choice.weights)
 

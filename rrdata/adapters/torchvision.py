@@ -14,9 +14,10 @@ from torchvision.transforms.v2.functional import convert_bounding_box_format
 from rrdata import geometry
 from rrdata.adapters.draws import Draws
 from rrdata.adapters.paster import Added, Options, Paster, from_pil
+from rrdata.adapters.recipes import recipe_for
 from rrdata.geometry import Pixels
 from rrdata.sample import Sample
-from rrdata.transforms import Compose, Step
+from rrdata.transforms import Step
 from rrdata.utils import InputError
 
 Target = dict[str, Any]
@@ -109,7 +110,8 @@ class DetectionDataset(torch.utils.data.Dataset[tuple[Any, Target]]):
 
     Args:
         data: the samples.
-        recipe: an rrdata step that runs first, such as `train_recipe(donors=data)`. It draws from `data`.
+        recipe: an rrdata step that runs first, such as `train_recipe(donors=data)`.
+            It draws other photos from `data` only if those are its donors.
         transforms: v2 transforms that run next.
         road: whether targets carry the cached road map, for a `FillDuck` among the `transforms`.
     """
@@ -123,7 +125,7 @@ class DetectionDataset(torch.utils.data.Dataset[tuple[Any, Target]]):
         road: bool = False,
     ) -> None:
         self.data, self.transforms, self.road = data, transforms, road
-        self.recipe = None if recipe is None else Compose([recipe]).drawing_from(data)
+        self.recipe = None if recipe is None else recipe_for(data, recipe)
         self._draws = Draws()
 
     def __len__(self) -> int:
@@ -149,7 +151,7 @@ class DetectionDataset(torch.utils.data.Dataset[tuple[Any, Target]]):
 
 
 def collate(items: Sequence[tuple[Any, Target]]) -> tuple[list[Any], list[Target]]:
-    """The list of images and the list of targets that a detector takes."""
+    """The list of images and the list of targets that a detector takes, from a dataset's `items`."""
     return [image for image, _ in items], [target for _, target in items]
 
 

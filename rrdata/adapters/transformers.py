@@ -9,9 +9,10 @@ from PIL import Image
 from rrdata import geometry
 from rrdata.adapters.draws import Draws
 from rrdata.adapters.paster import Options, Paster, from_pil
+from rrdata.adapters.recipes import recipe_for
 from rrdata.geometry import Boxes, Ints, Pixels
 from rrdata.sample import Sample
-from rrdata.transforms import Compose, Step
+from rrdata.transforms import Step
 from rrdata.utils import InputError
 
 Picture = TypeVar("Picture", Image.Image, Pixels)
@@ -35,6 +36,7 @@ class FillDuck:
     def __call__(
         self, image: Picture, target: Mapping[str, Any], road: Pixels | None = None
     ) -> tuple[Picture, dict[str, Any]]:
+        """A new `image` and `target` with the pastes. `road` is a mask; left out, it is estimated."""
         if not isinstance(image, Image.Image | np.ndarray):
             raise InputError(f"the image must be a PIL image or a NumPy array, not {type(image).__name__}")
         old = _annotations(target)
@@ -63,7 +65,8 @@ class DetectionDataset:
 
     Args:
         data: the samples.
-        recipe: an rrdata step, such as `train_recipe(donors=data)`. It draws from `data`.
+        recipe: an rrdata step, such as `train_recipe(donors=data)`.
+            It draws other photos from `data` only if those are its donors.
         processor: if given, an item is its `{"pixel_values": ..., "labels": ...}` for one image.
     """
 
@@ -71,7 +74,7 @@ class DetectionDataset:
         self, data: Sequence[Sample], recipe: Step | None = None, processor: Callable[..., Any] | None = None
     ) -> None:
         self.data, self.processor, self._draws = data, processor, Draws()
-        self.recipe = Compose([] if recipe is None else [recipe]).drawing_from(data)
+        self.recipe = recipe_for(data, recipe)
 
     def __len__(self) -> int:
         return len(self.data)

@@ -3,7 +3,7 @@
 from rrdata.fillduck.base import MAX_DENSITY, MAX_PASTES, Pasting
 from rrdata.fillduck.blending import Pastes
 from rrdata.fillduck.choice import ClassKey
-from rrdata.fillduck.default import DENSITY, FillDuck
+from rrdata.fillduck.default import DENSITY, FillDuck, default_fillduck
 from rrdata.fillduck.exclusions import Exclusions, exclusion_line
 from rrdata.fillduck.forecast import Forecast
 
@@ -17,5 +17,6 @@ __all__ = [
     "Forecast",
     "Pastes",
     "Pasting",
+    "default_fillduck",
     "exclusion_line",
 ]

@@ -26,6 +26,8 @@ class Plan(NamedTuple):
 
 
 class Pasting(Transform):
+    """A step that pastes the classes in `choice`, aiming for `density` pastes per road pixel."""
+
     def __init__(self, choice: ClassChoice, density: float) -> None:
         self.choice = choice
         if not 0 <= density <= MAX_DENSITY:
@@ -61,6 +63,7 @@ class Pasting(Transform):
         )
 
     def count(self, road_pixels: float) -> int:
+        """The pastes to aim for on so many `road_pixels`."""
         return min(max(int(self.density * road_pixels), MIN_PASTES), MAX_PASTES)
 
     def __repr__(self) -> str:

@@ -27,6 +27,7 @@ class Pastes(NamedTuple):
     cores: Boxes | None
 
     def draw(self, image: Pixels, warp: Warp) -> None:
+        """Draw in `image`, to which `warp` takes the targets."""
         height, width = image.shape[:2]
         shown = geometry.touches(np.array([warp.inverse().rect((0, 0, width, height))]), self.targets)[0]
         for index in shown.nonzero()[0].tolist():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -26,8 +26,8 @@ class ClassChoice:
         if not isinstance(weights, Mapping | None):
             raise InputError('weights must map classes to numbers, as in {"bicycle": 5}')
         for key, weight in (weights or {}).items():
-            if not 0 <= weight < np.inf:
-                raise InputError(f"the weight of class {key!r} must be 0 or more, not {weight}")
+            if not isinstance(weight, Real) or not 0 <= float(weight) < np.inf:
+                raise InputError(f"the weight of class {key!r} must be 0 or more, not {weight!r}")
         listed = [classes] if isinstance(classes, str | Integral) else classes
         keys = None if listed is None else tuple(map(_checked_key, listed))
         return cls(keys, tuple((_checked_key(key), weight) for key, weight in (weights or {}).items()))

@@ -23,6 +23,7 @@ from rrdata.fillduck.placement import place
 from rrdata.geometry import Flags, Floats, Ints, Perspective, fit_perspective
 from rrdata.roads import Road
 from rrdata.sample import Origin, Sample
+from rrdata.transforms import Compose
 from rrdata.utils import InputError, in_parallel
 
 DENSITY = 0.00007  # above the paper's, since estimated maps hold only the surest part of the road
@@ -123,7 +124,16 @@ class FillDuck(Pasting):
             usable * bound,
             bound,
         )
-        self.forecast = Forecast(names, weights, usable, placed, usable * bound)
+        if self.density and self.pastes != 0:
+            unmatched = self._excluded.strangers(counts)
+            self.forecast = Forecast(names, weights, usable, placed, usable * bound, unmatched)
+
+    def has_donors(self, data: Sequence[Sample]) -> bool:
+        """Whether the bank was made from `data`, as far as its photos' names and objects tell."""
+        if self.bank is None or len(data) != len(self.bank.index.photo_names):
+            return False
+        known = zip(self.bank.index.photo_names.tolist(), self.bank.index.photo_objects.tolist(), strict=True)
+        return all((data[at].name, len(data[at].boxes)) == photo for at, photo in enumerate(known))
 
     def donors_of(self, label: int) -> list[Origin]:
         """The bank's objects of the class `label` that may be pasted."""
@@ -153,7 +163,9 @@ class FillDuck(Pasting):
         wanted = weights[sample.labels] > 0
         unusable = _UNUSABLE if wanted.any() else NO_DONOR_CLASS
         if self._excluded:
-            wanted &= ~self._excluded.flags(sample.objects.photos, sample.objects.rows)
+            # A photo with no name could be any, so only the bank is safe.
+            photos = sample.objects.photos
+            wanted &= (photos != "") & ~self._excluded.flags(photos, sample.objects.rows)
         norms = self.bank.norms if self.bank else ClassNorms.of([sample])
         own = own_patches(sample, wanted & norms.are_usual(sample), _MAX_OWN, rng)
         if not len(own.cores) and not self.bank:
@@ -263,3 +275,8 @@ class FillDuck(Pasting):
         origins = [partial(self.bank.canvas, row) if self.bank and row >= 0 else None for row in rows]
         layer = Pastes(sample.canvas, origins, with_margins(cores[picks]), targets, placed)
         return Plan(layer, offer.patches.select(picks).objects_at(placed)), found
+
+
+def default_fillduck(recipe: Compose) -> FillDuck | None:
+    """The `recipe`'s FillDuck, unless it has none or the paper's."""
+    return next((step for step in recipe.steps if isinstance(step, FillDuck)), None)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from numbers import Integral
 from os import PathLike
 from pathlib import Path, PurePosixPath
 
@@ -29,7 +30,7 @@ class Excluded:
             exclusions = _read(Path(exclusions).expanduser())
         self._rows: dict[str, list[int]] = defaultdict(list)
         for pair in exclusions or ():
-            if isinstance(pair, str) or len(pair) != 2:
+            if isinstance(pair, str) or len(pair) != 2 or not isinstance(pair[1], Integral) or pair[1] < 0:
                 raise InputError(f"exclude takes a file, or (name, row) pairs as in origins, not {pair!r}")
             self._rows[pair[0]].append(int(pair[1]))
 
@@ -42,6 +43,10 @@ class Excluded:
         for name in self._rows.keys() & set(photos.ravel().tolist()):
             flags |= (photos == name) & np.isin(rows, self._rows[name])
         return flags
+
+    def strangers(self, names: Iterable[str]) -> list[str]:
+        """The excluded photos that are not among `names`. A fold may lack them, or they are mistyped."""
+        return sorted(self._rows.keys() - set(names))
 
     def problems(self, counts: dict[str, int]) -> list[str]:
         """A line for each entry that is not among photos with these `counts` of objects, by name."""

@@ -10,6 +10,7 @@ from rrdata.geometry import Floats, Ints
 from rrdata.sample import Names, Sample
 
 TRIAL_PHOTOS, _ROUNDS = 64, 5
+_MOST_LISTED = 10
 _PRIOR = 4  # pastes added to both sides of a ratio, so that a few draws cannot swing it
 _MAX_GAIN = 6.0  # more would starve the other classes for the sake of one that cannot be placed
 _FALLS_SHORT = 0.7  # of its weight's share; a class below that is reported
@@ -38,6 +39,7 @@ class Forecast(NamedTuple):
     donors: Ints
     patches: Floats
     bounded: Floats  # what the bound on reuse allows, in patches a photo
+    unmatched: list[str]  # excluded photos that are not among the donors
 
     def shortfalls(self) -> dict[int, str]:
         """By label, why a class gets far less than its weight's share."""
@@ -45,9 +47,9 @@ class Forecast(NamedTuple):
         reasons = {}
         for label in np.flatnonzero((self.weights > 0) & (self.patches <= _FALLS_SHORT * promised)).tolist():
             if not self.donors[label]:
-                reasons[label] = "it has no clean donor"
+                reasons[label] = "it has no clean donor of its own in the bank"
             elif self.bounded[label] < promised[label]:
-                reasons[label] = f"its {self.donors[label]} donors would be repeated too often"
+                reasons[label] = f"its donors ({self.donors[label]}) would be repeated too often"
             else:
                 reasons[label] = "too few of its donors suit the scenes and fit on their roads"
         return reasons
@@ -58,12 +60,21 @@ class Forecast(NamedTuple):
 
         total = self.patches.sum()
         pasted = [label for label in (-self.patches).argsort(kind="stable").tolist() if self.patches[label]]
-        shares = ", ".join(f"{name(label)} {self.patches[label] / total:.0%}" for label in pasted)
-        text = f"FillDuck pastes about {total:.1f} patches a photo, from {self.donors.sum()} donors"
-        notes = [
+        shares = [f"{name(label)} {self.patches[label] / total:.0%}" for label in pasted]
+        text = f"FillDuck pastes about {total:.1f} patches a photo, with a bank of {self.donors.sum()} donors"
+        parts = [f"{text}: {_listed(shares, ', ')}" if shares else text]
+        if short := [
             f"{name(label)} gets less than its weight: {why}" for label, why in self.shortfalls().items()
-        ]
-        return "; ".join([f"{text}: {shares}" if shares else text, *notes])
+        ]:
+            parts.append(_listed(short, "; "))
+        if self.unmatched:
+            parts.append(f"excluded, but not among the donors' photos: {_listed(self.unmatched, ', ')}")
+        return "; ".join(parts)
+
+
+def _listed(items: list[str], separator: str) -> str:
+    more = [f"and {len(items) - _MOST_LISTED} more"] if len(items) > _MOST_LISTED else []
+    return separator.join(items[:_MOST_LISTED] + more)
 
 
 def calibrate(

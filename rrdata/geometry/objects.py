@@ -18,7 +18,7 @@ class Objects(NamedTuple):
 
     @classmethod
     def plain(cls, boxes: Boxes, labels: Ints) -> Self:
-        """Real, whole, unhidden objects of unknown origin."""
+        """Real, whole, unhidden objects of unknown origin, with these `boxes` and `labels`."""
         count = len(boxes)
         states = np.zeros(count, bool), np.zeros(count, bool), np.zeros(count, np.int64)
         return cls(boxes, labels, *states, np.full(count, ""), np.full(count, -1))
@@ -28,7 +28,9 @@ class Objects(NamedTuple):
         return self._replace(photos=np.full(len(self.boxes), name), rows=np.arange(len(self.boxes)))
 
     def select(self, rows: Flags | Ints) -> "Objects":
+        """Those at `rows`, which are flags or indices."""
         return Objects._make(field[rows] for field in self)
 
     def extended(self, more: "Objects") -> "Objects":
+        """These, and then `more`."""
         return Objects(*(np.concatenate(fields) for fields in zip(self, more, strict=True)))

@@ -30,12 +30,12 @@ class Perspective(NamedTuple):
     tilt: float  # growth in log size down the picture: 0 from straight above, 2 or more near the horizon
 
     def level(self, points: Floats) -> Floats:
-        """(N,) relative log size of an object whose base is at each (N, 2) point."""
+        """(N,) relative log size of an object whose base is at each of the (N, 2) `points`."""
         within = np.minimum(np.maximum(points, self.lowest), self.highest)
         return _features(within, self.size) @ self.coefficients
 
     def scene_size(self, class_sizes: Floats) -> float | None:
-        """The log factor by which objects at level 0 exceed their class's usual log size (NaN if unknown)."""
+        """The log factor by which objects at level 0 exceed the usual `class_sizes`, if any is known."""
         usual = class_sizes.take(self.labels, mode="clip")
         known = ~np.isnan(usual)
         if not known.any():
@@ -45,12 +45,12 @@ class Perspective(NamedTuple):
 
 
 def bases(boxes: Boxes) -> Floats:
-    """(N, 2) middles of the bottom edges."""
+    """(N, 2) middles of the bottom edges of `boxes`."""
     return np.array([(boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 3]], np.float64).T
 
 
 def fit_perspective(objects: Objects, size: Size) -> Perspective:
-    """A robust fit. It is flat if the evidence is thin or sizes hardly change."""
+    """A robust fit to the `objects` of a picture of `size`. It is flat if they are few or hardly change."""
     flat, nothing = np.zeros(len(_PENALTIES)), np.zeros(0)
     if not len(objects.labels):
         return Perspective(size, flat, flat[:2], flat[:2], objects.labels, nothing, nothing, _USUAL_TILT)

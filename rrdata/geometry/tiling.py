@@ -16,7 +16,9 @@ class TileSpan(NamedTuple):
 
 
 def tiles(size: Size, side: int, overlap: int, snug_to: int | None = None) -> list[tuple[TileSpan, TileSpan]]:
-    """Each tile's columns and rows. Neighbours share `overlap` or more; owned parts cover the picture once.
+    """The columns and rows of each tile of a picture of `size`.
+
+    Tiles are at most `side` long, neighbours share `overlap` or more, and owned parts cover the picture once.
 
     With `snug_to`, tiles start on multiples of it and are no larger than they need be. `side` and `overlap`
     must then be multiples of it too.

@@ -24,16 +24,18 @@ class Warp(NamedTuple):
 
     @classmethod
     def resizing(cls, old: Size, new: Size) -> Self:
+        """From a picture of the `old` size to one of the `new`."""
         return cls(new[0] / old[0], new[1] / old[1])
 
     @classmethod
     def between(cls, old: Rect, new: Rect) -> Self:
+        """The stretch and shift that lay the `old` rectangle on the `new`."""
         scale_x, scale_y = (new[2] - new[0]) / (old[2] - old[0]), (new[3] - new[1]) / (old[3] - old[1])
         return cls(scale_x, scale_y, new[0] - old[0] * scale_x, new[1] - old[1] * scale_y)
 
     @classmethod
     def from_corner(cls, left: float, top: float) -> Self:
-        """The shift that makes a point the origin."""
+        """The shift that makes (`left`, `top`) the origin."""
         return cls(1.0, 1.0, -left, -top)
 
     @property
@@ -51,6 +53,7 @@ class Warp(NamedTuple):
         return self.then(Warp.from_corner(left, top)), (round(right - left), round(bottom - top))
 
     def then(self, after: "Warp") -> "Warp":
+        """This warp, followed by `after`."""
         scale_x, scale_y, shift_x, shift_y, transposed = self
         if after.transposed:
             scale_x, scale_y, shift_x, shift_y, transposed = (
@@ -89,7 +92,7 @@ class Warp(NamedTuple):
         return moved[:, [0, 3, 2, 1]] if self.scale_y < 0 else moved
 
     def rect(self, rect: Rect) -> Rect:
-        """As `boxes`, for one box, at a tenth of NumPy's overhead."""
+        """As `boxes`, for one `rect`, at a tenth of NumPy's overhead."""
         scale_x, scale_y, shift_x, shift_y, transposed = self
         if transposed:
             rect = rect[1], rect[0], rect[3], rect[2]
@@ -111,18 +114,20 @@ class View(NamedTuple):
 
     @classmethod
     def whole(cls, size: Size) -> Self:
+        """All of a source of `size`, as it is."""
         return cls(Warp(), size, (0, 0, *size))
 
     def moved(self, warp: Warp, size: Size) -> "View":
+        """This view after `warp`, through a window of `size`."""
         return View(self.warp.then(warp), size, intersect(warp.rect(self.visible), (0, 0, *size)))
 
 
 def intersect(a: Rect, b: Rect) -> Rect:
-    """The shared rectangle; it has no area if there is none."""
+    """The rectangle that `a` and `b` share; it has no area if there is none."""
     left, top = max(a[0], b[0]), max(a[1], b[1])
     return left, top, max(left, min(a[2], b[2])), max(top, min(a[3], b[3]))
 
 
 def nearest_pixels(rect: Rect) -> Window:
-    """The pixels whose centres lie in the rectangle."""
+    """The pixels whose centres lie in `rect`."""
     return floor(rect[0] + _HALF), floor(rect[1] + _HALF), floor(rect[2] + _HALF), floor(rect[3] + _HALF)

@@ -31,6 +31,7 @@ class _Stack:
         return len(self.names)
 
     def to(self, device: torch.device | str, non_blocking: bool = False) -> Self:
+        """A copy on `device`; `non_blocking` is as for a tensor."""
         return self.map(lambda tensor: tensor.to(device, non_blocking=non_blocking))
 
     def pin_memory(self) -> Self:
@@ -38,6 +39,7 @@ class _Stack:
         return self.map(Tensor.pin_memory)
 
     def map(self, change: Callable[[Tensor], Any]) -> Self:
+        """A copy with `change` applied to each tensor."""
         changed = {name: change(value) for name, value in vars(self).items() if isinstance(value, Tensor)}
         return replace(self, **changed)
 
@@ -59,6 +61,7 @@ class AnchorBatch(_Stack):
     matches: list[AnchorMatches]  # for each stride
 
     def map(self, change: Callable[[Tensor], Any]) -> Self:
+        """A copy with `change` applied to each tensor."""
         matches = [AnchorMatches._make(change(field) for field in level) for level in self.matches]
         return replace(super().map(change), matches=matches)
 

@@ -50,6 +50,8 @@ def train_recipe(
         turns: whether photos that were taken from straight above are turned at random.
         colour: whether each photo gets a `ColorJitter()`.
     """
+    if not (callable(fillduck) or isinstance(fillduck, bool | None)):
+        raise InputError(f"fillduck is True, False or a step such as FillDuck.paper(), not {fillduck!r}")
     if donors is not None and callable(fillduck):
         raise InputError("with a FillDuck of your own, give the donors to it: FillDuck(donors=...)")
     steps = [

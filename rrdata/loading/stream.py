@@ -4,33 +4,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Integral
-from os import PathLike
 
 import numpy as np
 
 from rrdata.geometry import Ints
-from rrdata.sample import Sample
+from rrdata.sample import Sample, require_samples
 from rrdata.utils import InputError
 
 
 @dataclass(frozen=True)
 class Stream:
-    """Shared by the loader and the preview, so that both see the same samples whoever asks for them."""
+    """The order of `data`, shuffled by `seed` unless `shuffle` is off. The loader and preview share it."""
 
     data: Sequence[Sample]
     seed: int = 0
     shuffle: bool = True
 
     def __post_init__(self) -> None:
-        if isinstance(self.data, str | PathLike):
-            raise InputError("expected samples, not a path: call open_dataset first")
-        if not len(self.data):
-            raise InputError("the dataset is empty")
+        require_samples(self.data)
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise InputError(f"the seed must be a whole number from 0, not {self.seed}")
 
     def draw(self, epoch: int, position: int) -> tuple[Sample, np.random.Generator]:
-        """The sample at a position, and the generator for its transforms. Positions past the end wrap."""
+        """The sample at a `position` of an `epoch`, and its transforms' generator. Positions wrap."""
         index = position % len(self.data)
         if self.shuffle:
             index = int(_order(len(self.data), self.seed, epoch)[index])

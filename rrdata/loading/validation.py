@@ -9,7 +9,7 @@ from torch import Tensor
 
 from rrdata import geometry
 from rrdata.geometry import Boxes, Ints, Size, Warp
-from rrdata.sample import Sample
+from rrdata.sample import Sample, require_samples
 from rrdata.utils import InputError, in_parallel
 
 
@@ -38,6 +38,7 @@ class ValidationLoader:
     def __init__(
         self, data: Sequence[Sample], batch_size: int = 1, scale: float = 1.0, multiple: int = 32
     ) -> None:
+        require_samples(data)
         if batch_size < 1 or multiple < 1 or not 0 < scale < np.inf:
             raise InputError("batch_size, scale and multiple must be positive")
         self.data, self.batch_size, self.scale, self.multiple = data, batch_size, scale, multiple

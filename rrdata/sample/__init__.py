@@ -4,6 +4,7 @@ from rrdata.sample.checks import (
     checked_flags,
     checked_image,
     checked_labels,
+    checked_names,
     checked_road,
     private_image,
     visible_parts,
@@ -17,7 +18,7 @@ from rrdata.sample.classes import (
     facts_of,
     with_role,
 )
-from rrdata.sample.sample import NO_BOXES, Origin, Sample
+from rrdata.sample.sample import NO_BOXES, Origin, Sample, require_samples
 
 __all__ = [
     "NO_BOXES",
@@ -30,10 +31,12 @@ __all__ = [
     "checked_flags",
     "checked_image",
     "checked_labels",
+    "checked_names",
     "checked_road",
     "class_key",
     "facts_of",
     "private_image",
+    "require_samples",
     "visible_parts",
     "with_role",
 ]

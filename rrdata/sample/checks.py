@@ -1,5 +1,7 @@
 """Checks on the arrays that users give to a Sample or an adapter. Each returns the standard dtype."""
 
+from collections.abc import Iterable, Mapping
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -66,6 +68,7 @@ def checked_objects(boxes: ArrayLike, size: Size) -> Boxes:
 
 
 def checked_labels(labels: ArrayLike, count: int, classes: Names) -> Ints:
+    """`labels` for `count` boxes, each one of the `classes` if those are known."""
     array = np.asarray(labels)
     if array.shape != (count,):
         raise InputError(f"{count} boxes need labels of shape ({count},), not {array.shape}")
@@ -77,6 +80,7 @@ def checked_labels(labels: ArrayLike, count: int, classes: Names) -> Ints:
 
 
 def checked_flags(flags: ArrayLike, count: int, name: str) -> Flags:
+    """`flags` for `count` boxes. A refusal calls them `name`."""
     array = np.array(flags, bool)
     if array.shape != (count,):
         raise InputError(f"{count} boxes need {name} of shape ({count},), not {array.shape}")
@@ -96,6 +100,7 @@ def relabelled(
 
 
 def checked_road(road: ArrayLike | None, image_size: Size) -> Runs | None:
+    """The runs of any `road` mask, which must have the shape of an image of `image_size`."""
     if road is None:
         return None
     mask = np.asarray(road)
@@ -103,3 +108,10 @@ def checked_road(road: ArrayLike | None, image_size: Size) -> Runs | None:
         raise InputError(f"road must be an (H, W) mask, not {mask.shape}")
     check_aspect((mask.shape[1], mask.shape[0]), image_size, "road")
     return from_levels(mask)
+
+
+def checked_names(names: Iterable[object]) -> tuple[str, ...]:
+    """Class `names`, in the order of their labels, as text."""
+    if isinstance(names, str | Mapping):
+        raise InputError('class names are a list in the order of their labels, such as ["car", "bus"]')
+    return tuple(map(str, names))

@@ -36,7 +36,7 @@ _MOST_OF_VISDRONE = 8  # street datasets share up to six of its names
 
 
 def class_key(name: str) -> str:
-    """The form in which names are compared: "Awning_Tricycles" and "awning-tricycle" have one key."""
+    """The form in which a `name` is compared: "Awning_Tricycles" and "awning-tricycle" have one key."""
     letters = re.sub(r"[\W_]+", "", name.casefold())
     return re.sub(r"(?<=us)es$|(?<![su])s$", "", letters) or name
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, Self, TypedDict, Unpack
 
@@ -87,7 +88,7 @@ class Sample:
         name: str = "",
     ) -> None:
         source = ArraySource(checks.private_image(image))
-        names = None if classes is None else tuple(classes)
+        names = None if classes is None else checks.checked_names(classes)
         boxes = checks.checked_objects(boxes, source.size)
         assembled = Sample.assemble(
             source,
@@ -112,9 +113,16 @@ class Sample:
         classes: Names = None,
         name: str = "",
     ) -> Self:
-        """A sample of a whole `source`, from parts that are neither checked nor copied. For readers.
+        """A sample from parts that are neither checked nor copied. For readers.
 
-        `road` is a road map's file or runs. The other arguments are as for `Sample`.
+        Args:
+            source: the whole picture.
+            objects: all that are labelled in it.
+            ignored: (M, 4) regions whose objects were not labelled.
+            others: (K, 4) visible objects that are not trained on.
+            road: a road map's file or runs. Left out, the road is estimated when it is needed.
+            classes: the names that the labels index.
+            name: the photo's.
         """
         canvas = Canvas.of(source)
         return cls.__new__(cls).edited(
@@ -266,10 +274,20 @@ class Sample:
         others: ArrayLike | None = None,
         name: str | None = None,
     ) -> Self:
-        """A checked copy with any of the constructor's arguments, or the `pasted` flags, changed.
+        """A checked copy with some fields changed, and the rest kept.
 
-        The rest is kept. If the picture may have moved, so that regions or your road map might no longer
-        fit, it refuses unless you pass those too.
+        If the picture may have moved, so that regions or your road map might no longer fit, it refuses
+        unless you pass those too.
+
+        Args:
+            image: (H, W, 3) uint8 RGB.
+            boxes: (N, 4) xyxy, recognised as by `with_objects`.
+            labels: (N,). Needed if some box is not recognised.
+            pasted: (N,) flags.
+            road: a mask with the image's aspect ratio.
+            ignored: (M, 4) regions whose objects were not labelled.
+            others: (K, 4) visible objects that are not trained on.
+            name: what batches and messages call the image.
         """
         named = self if name is None else self.edited(name=name)
         if image is not None and self._may_have_moved(checks.checked_image(image), boxes):
@@ -342,3 +360,13 @@ class Sample:
     def __repr__(self) -> str:
         width, height = self.size
         return f"Sample({self.name!r}, {width}x{height}, {len(self.boxes)} boxes, {self.pasted.sum()} pasted)"
+
+
+def require_samples(data: Sequence[Sample]) -> None:
+    """Refuse `data` that is not a sequence of one or more samples."""
+    if isinstance(data, str | PathLike):
+        raise InputError("expected samples, not a path: call open_dataset first")
+    if not len(data):
+        raise InputError("the dataset is empty")
+    if isinstance(data, list | tuple) and not isinstance(data[0], Sample):
+        raise InputError(f"expected samples, not {type(data[0]).__name__}: wrap arrays in rrdata.Sample")

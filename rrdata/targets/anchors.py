@@ -39,6 +39,7 @@ class AnchorTargets:
     """Match boxes to anchors at each level.
 
     Args:
+        strides: each level's cell size, in pixels.
         anchors: for each stride, any number of (width, height) in pixels.
         ratio_limit: a box matches an anchor if their widths and heights differ by less than this factor.
         neighbours: whether the two nearest adjacent cells share each match.
@@ -59,7 +60,7 @@ class AnchorTargets:
             raise InputError(f"ratio_limit must be above 1, not {self.ratio_limit}")
 
     def __call__(self, samples: Sample | Sequence[Sample]) -> list[AnchorMatches]:
-        """A level's matches for each stride. Smaller images count as padded to the largest."""
+        """The matches of `samples` at each stride. Smaller images count as padded to the largest."""
         samples = [samples] if isinstance(samples, Sample) else samples
         boxes = np.concatenate([sample.boxes for sample in samples])
         labels = np.concatenate([sample.labels for sample in samples])

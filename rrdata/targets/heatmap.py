@@ -35,6 +35,7 @@ class HeatmapTargets:
             raise InputError(f"stride must be at least 1, not {self.stride}")
 
     def __call__(self, sample: Sample) -> Heatmap:
+        """The targets of one `sample`, as NumPy arrays."""
         return self.draw(sample, np.zeros(self.shape(sample, sample.size), np.float32))
 
     def shape(self, sample: Sample, size: Size) -> tuple[int, int, int]:
@@ -43,7 +44,7 @@ class HeatmapTargets:
         return classes, -(-size[1] // self.stride), -(-size[0] // self.stride)
 
     def draw(self, sample: Sample, heatmap: Floats) -> Heatmap:
-        """Encode into a zeroed heatmap, such as a batch's slice."""
+        """Encode `sample` into a zeroed `heatmap`, such as a batch's slice."""
         classes, rows, columns = heatmap.shape
         if sample.labels.max(initial=0) >= classes:
             raise InputError(

@@ -1,5 +1,6 @@
 from .albumentations import PixelStep as PixelStep
 from .albumentations import pixel_step as pixel_step
+from .base import PhotoDrawer as PhotoDrawer
 from .base import Step as Step
 from .base import Transform as Transform
 from .colour import ColorJitter as ColorJitter

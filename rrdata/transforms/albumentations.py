@@ -23,9 +23,12 @@ _TRANSFORM_IN_USE = threading.Lock()  # albumentations keeps the generator and e
 
 
 class PixelStep(Transform):
-    """albumentations' pixel transforms as a step: `PixelStep([A.RandomGamma(), A.OneOf([...])])`.
+    """albumentations' pixel transforms as a step. It draws only from the generator that it is given.
 
-    It draws only from the generator that it is given. After the crop it has the fewest pixels to work on.
+    After the crop it has the fewest pixels to work on.
+
+    Args:
+        transforms: such as `[A.RandomGamma(), A.OneOf([...])]`.
     """
 
     def __init__(self, transforms: Iterable[Any]) -> None:
@@ -48,7 +51,7 @@ class PixelStep(Transform):
 
 
 def pixel_step(specs: Sequence[Mapping[str, Any]]) -> Step:
-    """A step from a config's entries, each like `{"name": "RandomBrightnessContrast", "p": 0.3}`."""
+    """A step from `specs`, a config's entries such as `{"name": "RandomBrightnessContrast", "p": 0.3}`."""
     return PixelStep(_from_spec(spec) for spec in specs)
 
 

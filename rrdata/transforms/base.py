@@ -1,12 +1,13 @@
 """What every transform shares."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
 
-from rrdata.sample import Sample
+from rrdata.sample import Sample, require_samples
 from rrdata.utils import InputError
 
 Step = Callable[[Sample, np.random.Generator], Sample]
@@ -28,16 +29,32 @@ class Transform(ABC):
     def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
         """The transform itself, which takes all its randomness from `rng`."""
 
-    def drawing_from(self, data: Sequence[Sample]) -> Self:
-        """This transform, taking any other photos that it needs from `data`, unless it has some already.
-
-        The loader calls it with its dataset.
-        """
-        return self
-
 
 class PhotoDrawer(Transform):
-    """A transform that brings in other photos. In a `Compose`, they go through the steps before it."""
+    """A transform that brings in other photos. In a `Compose`, they go through the steps before it.
+
+    Args:
+        data: the photos to draw from, whatever a loader's are.
+    """
+
+    def __init__(self, data: Sequence[Sample] | None) -> None:
+        self.data: Sequence[Sample] | None = None
+        self._is_fixed = False
+        if data is not None:
+            self._take(data)
+            self._is_fixed = True
+
+    def drawing_from(self, data: Sequence[Sample]) -> Self:
+        """A copy that draws from `data`, unless it was built with photos of its own."""
+        if self._is_fixed or data is self.data:
+            return self
+        bound = copy.copy(self)
+        bound._take(data)
+        return bound
+
+    def _take(self, data: Sequence[Sample]) -> None:
+        require_samples(data)
+        self.data = data
 
     def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
         return self.apply_after(lambda other, _: other, sample, sample, rng)

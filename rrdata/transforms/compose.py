@@ -34,8 +34,9 @@ class Compose(Transform):
             )
 
     def drawing_from(self, data: Sequence[Sample]) -> Self:
+        """These steps, with sampling and mosaics taking their photos from `data`. A loader calls it."""
         return type(self)(
-            step.drawing_from(data) if isinstance(step, Transform) else step for step in self.steps
+            step.drawing_from(data) if isinstance(step, PhotoDrawer) else step for step in self.steps
         )
 
     def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
@@ -44,7 +45,7 @@ class Compose(Transform):
         return sample
 
     def trace(self, sample: Sample, rng: np.random.Generator) -> Iterator[tuple[Step, Sample]]:
-        """Each step with what it made of `sample`. Before a `Mosaic`, that is the first pane's photo."""
+        """Each step with what it made of `sample` and `rng`. Before a `Mosaic`, that is its first photo."""
         original = sample
         for done, step in enumerate(self.steps):
             if isinstance(step, PhotoDrawer):

@@ -21,6 +21,7 @@ def resize(sample: Sample, size: Size) -> Sample:
 
 
 def rescale(sample: Sample, factor: float) -> Sample:
+    """`sample` resized by `factor`, to whole pixels."""
     return resize(sample, geometry.scaled_size(sample.size, factor))
 
 
@@ -29,13 +30,13 @@ def fit_within(sample: Sample, size: Size) -> Sample:
     return rescale(sample, min(size[0] / sample.size[0], size[1] / sample.size[1], 1))
 
 
-def crop(sample: Sample, left: int, top: int, size: Size) -> Sample:
-    """The window of `size` at (left, top), padded where it leaves the image.
+def crop(sample: Sample, left: int, top: int, size: Size, largest: Size | None = None) -> Sample:
+    """The window of `size` at (`left`, `top`) of `sample`, padded where it leaves the image.
 
-    An object stays, clipped, if it fits the window and more than half of it is inside. What can be seen of
-    the rest joins `others`.
+    An object stays, clipped, if more than half of it is inside and it fits in `largest`, which by default is
+    the window. What can be seen of the rest joins `others`.
     """
-    keep = survives_crop(sample.boxes, left, top, size)
+    keep = survives_crop(sample.boxes, left, top, size, largest)
     moved = sample.warped(Warp.from_corner(left, top), size)
     clipped = geometry.clip(moved.boxes, size)
     truncated = moved.objects.truncated | (clipped != moved.boxes).any(axis=1)
@@ -102,14 +103,16 @@ class RandomCrop(Transform):
         return random_window(sample, self.width_and_height, self.on_object, rng)
 
 
-def random_window(sample: Sample, size: Size, on_object: float, rng: np.random.Generator) -> Sample:
-    """What `RandomCrop` does, for a `size` in width and height."""
+def random_window(
+    sample: Sample, size: Size, on_object: float, rng: np.random.Generator, largest: Size | None = None
+) -> Sample:
+    """What `RandomCrop` does, for a `size` in width and height. `largest` is as for `crop`."""
     room = np.maximum(np.subtract(sample.size, size), 0)
     left, top = (rng.random(2) * (room + 1)).astype(int).tolist()
     fitting = sample.focus[_fits(sample.focus, size)]
     if not len(fitting):
         if not (on_object and rng.random() < on_object):
-            cropped = crop(sample, left, top, size)
+            cropped = crop(sample, left, top, size, largest)
             if len(cropped.boxes):
                 return cropped
         fitting = sample.boxes[_fits(sample.boxes, size)]
@@ -118,16 +121,17 @@ def random_window(sample: Sample, size: Size, on_object: float, rng: np.random.G
         last = np.minimum(np.maximum(np.floor(box[:2]), 0), room).astype(int)
         first = np.minimum(np.maximum(np.ceil(box[2:]) - size, 0), last).astype(int)
         left, top = rng.integers(first, last + 1).tolist()
-    return crop(sample, left, top, size)
+    return crop(sample, left, top, size, largest)
 
 
 def _fits(boxes: Boxes, size: Size) -> Flags:
     return (boxes[:, 2] - boxes[:, 0] <= size[0]) & (boxes[:, 3] - boxes[:, 1] <= size[1])
 
 
-def survives_crop(boxes: Boxes, left: int, top: int, size: Size) -> Flags:
+def survives_crop(boxes: Boxes, left: int, top: int, size: Size, largest: Size | None = None) -> Flags:
+    """Which `boxes` stay in the window of `size` at (`left`, `top`). `largest` is as for `crop`."""
     inside = geometry.clip(boxes - np.array([left, top, left, top], np.float32), size)
-    return (2 * geometry.areas(inside) > geometry.areas(boxes)) & _fits(boxes, size)
+    return (2 * geometry.areas(inside) > geometry.areas(boxes)) & _fits(boxes, largest or size)
 
 
 def _visible_parts(boxes: Boxes, size: Size) -> Boxes:

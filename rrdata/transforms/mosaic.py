@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from functools import partial, reduce
-from typing import Self
 
 import numpy as np
 
+from rrdata import geometry
 from rrdata.geometry import Boxes, Objects, Size, View, Warp
 from rrdata.imaging import Canvas, Inset
 from rrdata.roads import Ground, RoadMap, Runs
 from rrdata.sample import NO_BOXES, Sample
 from rrdata.transforms.base import PhotoDrawer, Step, require_probability
-from rrdata.transforms.geometry import RandomCrop, random_window
+from rrdata.transforms.geometry import RandomCrop, random_window, rescale
 from rrdata.utils import InputError
 
 _SEAMS = 3 / 8, 5 / 8  # where the picture may be split, as shares of its sides
+_SLACK = 2  # pixels, for the rounding of a shrunk photo's size and of the window's place
 Corner = tuple[int, int]
 
 
@@ -22,7 +23,8 @@ class Mosaic(PhotoDrawer):
     """Put four windows side by side, so that one crop shows four places.
 
     In a `Compose`, the other three photos go through the steps before it, so each has its own scale, flip and
-    pastes. Each window is cut as by `RandomCrop`, and pixels are still rendered only once.
+    pastes. Each window is cut as by `RandomCrop`, and pixels are still rendered only once. A photo
+    is shrunk if the object that its window should hold is too large for its pane.
 
     Args:
         size: of the result: a side, or (height, width).
@@ -39,14 +41,10 @@ class Mosaic(PhotoDrawer):
         on_object: float = 0.0,
     ) -> None:
         require_probability("p", p)
-        self._whole, self.p, self.data = RandomCrop(size, on_object), p, data
-        if min(self._whole.width_and_height) < 4:
-            raise InputError(f"a mosaic's size must be at least 4 pixels, not {size}")
-
-    def drawing_from(self, data: Sequence[Sample]) -> Self:
-        return (
-            type(self)(self._whole.size, self.p, data, self._whole.on_object) if self.data is None else self
-        )
+        super().__init__(data)
+        self._whole, self.p = RandomCrop(size, on_object), p
+        if min(self._whole.width_and_height) < 16:
+            raise InputError(f"a mosaic's size must be at least 16 pixels, not {size}")
 
     def apply_after(
         self, earlier: Step, original: Sample, sample: Sample, rng: np.random.Generator
@@ -61,10 +59,22 @@ class Mosaic(PhotoDrawer):
             if panes:
                 other = original if self.data is None else self.data[int(rng.integers(len(self.data)))]
                 sample = earlier(other, rng)
-            panes[left, top] = random_window(sample, (right - left, bottom - top), self._whole.on_object, rng)
+            panes[left, top] = self._pane(sample, (right - left, bottom - top), rng)
             if self.data is not None and sample.canvas.source:
                 sample.canvas.source.forget()  # or a batch could hold four whole photos a sample
         return side_by_side(panes, size)
+
+    def _pane(self, sample: Sample, size: Size, rng: np.random.Generator) -> Sample:
+        """An object that fits the whole crop must not go unlabelled merely because the pane is smaller."""
+        whole = self._whole.width_and_height
+        sides = geometry.sizes(sample.boxes)
+        too_large = (sides > size).any(axis=1) & (sides <= whole).all(axis=1)
+        if too_large.any():
+            held = sample.focus if len(sample.focus) else sample.boxes[too_large]
+            room = (np.subtract(size, _SLACK) / geometry.sizes(held)).min()
+            if room < 1 and (geometry.sizes(held) <= whole).all():
+                sample = rescale(sample, room)
+        return random_window(sample, size, self._whole.on_object, rng, largest=whole)
 
     def __repr__(self) -> str:
         return f"Mosaic(size={self._whole.size}, p={self.p})"

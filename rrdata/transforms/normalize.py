@@ -13,12 +13,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Normalize:
-    """(B, 3, H, W) uint8 RGB to float32 `(x / 255 - mean) / std`, on the tensor's own device."""
+    """A uint8 batch to float32 `(x / 255 - mean) / std`, on the tensor's own device.
+
+    Args:
+        mean: of red, green and blue, from 0 to 1.
+        std: their standard deviations.
+    """
 
     mean: Sequence[float] = IMAGENET_MEAN
     std: Sequence[float] = IMAGENET_STD
 
     def __call__(self, images: "Tensor") -> "Tensor":
+        """Normalise `images`, a (B, 3, H, W) uint8 RGB tensor."""
         import torch
 
         if not isinstance(images, torch.Tensor) or images.dtype != torch.uint8 or images.shape[-3:-2] != (3,):

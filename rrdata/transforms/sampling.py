@@ -41,13 +41,13 @@ class BalancedSampling(PhotoDrawer):
 
     def __init__(self, p: float = 0.9, data: Sequence[Sample] | None = None) -> None:
         require_probability("p", p)
-        self.p, self.data = p, data
-        if data is not None:
-            samples = with_bar(map(data.__getitem__, range(len(data))), len(data), "counting classes")
-            self._census = _Census.of([sample.labels for sample in samples])
+        self.p = p
+        super().__init__(data)
 
-    def drawing_from(self, data: Sequence[Sample]) -> Self:
-        return type(self)(self.p, data) if self.data is None else self
+    def _take(self, data: Sequence[Sample]) -> None:
+        super()._take(data)
+        samples = with_bar(map(data.__getitem__, range(len(data))), len(data), "counting classes")
+        self._census = _Census.of([sample.labels for sample in samples])
 
     def apply_after(
         self, earlier: Step, original: Sample, sample: Sample, rng: np.random.Generator

@@ -26,6 +26,7 @@ def read_overrides(file: Path | None, assignments: Iterable[str]) -> Flat:
 
 
 def as_toml(config: Config) -> str:
+    """Every value of `config`, as a config file's text."""
     tables = config.model_dump(mode="json")
     for table in (value for value in tables.values() if isinstance(value, dict)):
         table |= {key: UNSET for key, value in table.items() if value is None}
@@ -33,6 +34,7 @@ def as_toml(config: Config) -> str:
 
 
 def resolve(overrides: Flat, default_preset: str, demo: bool = False) -> Config:
+    """The preset that `overrides` names, or else `default_preset`, under them. `demo` cuts it down."""
     preset = str(overrides.get("preset", default_preset)).lower()
     if preset not in PRESETS:
         raise InputError(f"there is no preset {preset!r}; the presets are {', '.join(PRESETS)}")

@@ -18,7 +18,7 @@ class BoxTargets(NamedTuple):
 
 
 def box_targets(batch: Batch, reach: int) -> BoxTargets:
-    """Each centre's cell and those up to `reach` away, weighted by a Gaussian of the object's shape.
+    """Each centre's cell in `batch`, and those up to `reach` away, weighted by a Gaussian of its box.
 
     A predicted peak often misses the centre by a cell, and the box is then read from that neighbour.
     """

@@ -11,7 +11,7 @@ from rrdata.adapters.draws import Draws
 from rrdata.adapters.paster import announce
 from rrdata.adapters.ultralytics.samples import TrainingSamples, as_shares, class_names, require_unhooked
 from rrdata.datasets import AnyPath, prepare_roads
-from rrdata.fillduck import FillDuck
+from rrdata.fillduck import default_fillduck
 from rrdata.loading import DataConfig, fixed_size_recipe, updated
 from rrdata.transforms import Compose, Mosaic
 from rrdata.utils import InputError, compile_all
@@ -49,9 +49,8 @@ def use_recipe(
     if chosen.fillduck != "off":
         prepare_roads(samples)
     recipe, chosen, test_size = fixed_size_recipe(chosen, samples)
-    for step in recipe.steps:
-        if isinstance(step, FillDuck) and step.forecast:
-            announce(str(step.forecast))
+    if (pasting := default_fillduck(recipe)) and pasting.forecast:
+        announce(str(pasting.forecast))
     announce(f"training at working scale {chosen.scale:g}; validate and predict with imgsz={test_size}")
     feed = _Feed(dataset, samples, recipe)
     compile_all()

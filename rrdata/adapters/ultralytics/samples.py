@@ -12,8 +12,8 @@ import numpy as np
 from rrdata import geometry
 from rrdata.adapters.classes import CallerClasses, sort_boxes
 from rrdata.datasets import AnyPath
-from rrdata.formats import absolute, find_folder, list_files
-from rrdata.geometry import Boxes, Floats, Size
+from rrdata.formats import absolute, find_folder, list_files, read_table
+from rrdata.geometry import Boxes, Floats, Objects, Size
 from rrdata.imaging import IMAGE_SUFFIXES, Photo
 from rrdata.sample import Sample, visible_parts
 from rrdata.utils import InputError
@@ -56,14 +56,27 @@ class TrainingSamples(Sequence[Sample]):
             return part
         name, entry = self._entries[index]
         photo = Photo(Path(entry["im_file"]))
-        centres, sizes = np.hsplit(entry["bboxes"] * (photo.size * 2), 2)
-        boxes, usable = visible_parts(np.hstack([centres - sizes / 2, centres + sizes / 2]), photo.size)
-        labels = self.numbering.table[entry["cls"].ravel().astype(np.int64)]
-        objects, ignored, others = sort_boxes(boxes, labels, usable)
+        objects, ignored, others = self._sorted(np.hstack([entry["cls"], entry["bboxes"]]), photo.size)
         road = self._roadmaps.get(name)
-        return Sample.assemble(
+        sample = Sample.assemble(
             photo, objects, ignored=ignored, others=others, road=road, classes=self.classes, name=name
         )
+        written = _written_rows(photo.path)
+        if len(written) <= len(entry["cls"]) or not len(objects.boxes):
+            return sample
+        # Ultralytics left rows out, and may have sorted the rest; origins and exclusions count the file's.
+        first = np.sort(np.unique(written, axis=0, return_index=True)[1])
+        theirs = self._sorted(written[first], photo.size)[0].boxes
+        return sample.edited(
+            objects=sample.objects._replace(rows=geometry.ious(objects.boxes, theirs).argmax(axis=1))
+        )
+
+    def _sorted(self, rows: Floats, size: Size) -> tuple[Objects, Boxes, Boxes]:
+        centres, sizes = np.hsplit(rows[:, 1:] * (size * 2), 2)
+        boxes, usable = visible_parts(np.hstack([centres - sizes / 2, centres + sizes / 2]), size)
+        # With `single_cls`, the file's numbers are past the one class.
+        labels = self.numbering.table.take(rows[:, 0].astype(np.int64), mode="clip")
+        return sort_boxes(boxes, labels, usable)
 
     def __iter__(self) -> Iterator[Sample]:
         return (self[index] for index in range(len(self)))
@@ -83,6 +96,14 @@ def as_shares(boxes: Boxes, size: Size) -> Floats:
 def require_unhooked(dataset: Any) -> None:
     if "get_image_and_label" in vars(dataset):
         raise InputError("this dataset's get_image_and_label is hooked already")
+
+
+def _written_rows(image: Path) -> Floats:
+    """The rows of the label file that Ultralytics reads for this image."""
+    file = Path(f"{os.sep}labels{os.sep}".join(str(image).rsplit(f"{os.sep}images{os.sep}", 1))).with_suffix(
+        ".txt"
+    )
+    return read_table(file).values[:, :5] if file.is_file() else np.zeros((0, 5))
 
 
 def _roadmap_files(folder: Path, names: Sequence[str]) -> dict[str, Path]:

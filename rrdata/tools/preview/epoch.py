@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rrdata import geometry
 from rrdata.datasets import Dataset, Survey
-from rrdata.fillduck import FillDuck, Forecast
-from rrdata.geometry import Floats, Objects
+from rrdata.fillduck import Pasting, default_fillduck
+from rrdata.geometry import Floats, Ints, Objects, sizes
 from rrdata.loading import Stream
 from rrdata.sample import Origin
 from rrdata.transforms import Compose
@@ -22,8 +21,8 @@ class ClassRow(NamedTuple):
     labelled: int  # in the whole split
     real: int  # this and `pasted` are in one epoch's crops
     pasted: int
-    weight: float | None  # these two are known only with a bank
-    donors: int | None
+    weight: float | None
+    donors: int | None  # in the bank
     sizes: tuple[float | None, ...]  # median square roots of area: as labelled, real in crops, pasted
     remark: str
 
@@ -33,41 +32,49 @@ class Epoch(NamedTuple):
     uses: list[Counter[Origin]]  # by label: the pastes of each donor in the planned crops
 
 
-def default_fillduck(recipe: Compose) -> FillDuck | None:
-    return next((step for step in recipe.steps if isinstance(step, FillDuck)), None)
-
-
-def estimate_epoch(data: Dataset, surveyed: Survey, stream: Stream, recipe: Compose) -> Epoch:
-    """For all of `data`, from the part that was `surveyed` and the `recipe`'s first crops of the `stream`."""
-
-    def planned(turn: int) -> Objects:
-        return recipe(*stream.draw(*divmod(turn, len(stream.data)))).objects
-
-    crops = zip(*in_parallel(planned, PLANNED_CROPS, "planning an epoch"), strict=True)
-    objects = Objects._make(map(np.concatenate, crops))
-    sizes = np.sqrt(geometry.areas(objects.boxes))
+def estimate_epoch(data: Dataset, surveyed: Survey, used: Ints, stream: Stream, recipe: Compose) -> Epoch:
+    """For all of `data`, which was `surveyed`. The `recipe` and its `stream` have only the photos `used`."""
+    planned = whole = _planned_objects(stream, recipe)
+    if len(used) < len(data):  # without pastes, a crop needs no road map, so all photos are affordable
+        plain = Compose(step for step in recipe.steps if not isinstance(step, Pasting))
+        whole = _planned_objects(Stream(data, stream.seed), plain.drawing_from(data))
+    counts = np.bincount(surveyed.labels, minlength=len(data.classes))
+    is_used = np.isin(np.arange(len(data)), used).repeat(surveyed.objects_per_image)
     pasting = default_fillduck(recipe)
-    forecast: Forecast | None = pasting.forecast if pasting else None
+    forecast = pasting.forecast if pasting else None
+    weights = pasting.choice.table(data.classes, counts) if pasting else None
     remarks = forecast.shortfalls() if forecast else {}
 
     rows, uses = [], []
     for label, name in enumerate(data.classes):
-        labelled = np.sqrt(surveyed.sizes[surveyed.labels == label].prod(axis=1))
-        real, pasted = ((objects.labels == label) & (objects.pasted == flag) for flag in (False, True))
+        own = surveyed.labels == label
+        real, pasted = (whole.labels == label) & ~whole.pasted, (planned.labels == label) & planned.pasted
+        # A class that is short of donors is pasted in proportion to them, and `used` favours such classes.
+        surplus = is_used[own].mean() * len(data) / len(used) if label in remarks and own.any() else 1
         row = ClassRow(
             name,
-            round(len(labelled) * len(data) / len(surveyed.objects_per_image)),
+            int(counts[label]),
             round(real.sum() * len(data) / PLANNED_CROPS),
-            round(pasted.sum() * len(data) / PLANNED_CROPS),
-            float(forecast.weights[label]) if forecast else None,
+            round(pasted.sum() * len(data) / PLANNED_CROPS / max(surplus, 1)),
+            None if weights is None else float(weights[label]),
             int(forecast.donors[label]) if forecast else None,
-            tuple(map(_median, (labelled, sizes[real], sizes[pasted]))),
+            tuple(
+                map(_median, (surveyed.sizes[own], sizes(whole.boxes[real]), sizes(planned.boxes[pasted])))
+            ),
             f"less than its weight: {remarks[label]}" if label in remarks else "",
         )
         rows.append(row)
-        uses.append(Counter(map(Origin, objects.photos[pasted].tolist(), objects.rows[pasted].tolist())))
+        uses.append(Counter(map(Origin, planned.photos[pasted].tolist(), planned.rows[pasted].tolist())))
     return Epoch(rows, uses)
 
 
-def _median(values: Floats) -> float | None:
-    return float(np.median(values)) if len(values) else None
+def _planned_objects(stream: Stream, recipe: Compose) -> Objects:
+    def plan(turn: int) -> Objects:
+        return recipe(*stream.draw(*divmod(turn, len(stream.data)))).objects
+
+    crops = zip(*in_parallel(plan, PLANNED_CROPS, "planning an epoch"), strict=True)
+    return Objects._make(map(np.concatenate, crops))
+
+
+def _median(sides: Floats) -> float | None:
+    return float(np.median(np.sqrt(sides.prod(axis=1)))) if len(sides) else None

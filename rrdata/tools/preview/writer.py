@@ -1,18 +1,19 @@
 """Writing a preview folder."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rrdata.datasets import Dataset, survey
-from rrdata.fillduck import FillDuck
-from rrdata.geometry import Pixels
+from rrdata.datasets import Dataset, Survey, survey
+from rrdata.fillduck import FillDuck, default_fillduck
+from rrdata.geometry import Ints, Pixels
 from rrdata.imaging import encode
 from rrdata.loading import RecipeSettings, Stream, fixed_size_recipe
 from rrdata.targets import HeatmapTargets, Targets
-from rrdata.tools.preview.epoch import PLANNED_CROPS, default_fillduck, estimate_epoch
+from rrdata.tools.preview.epoch import PLANNED_CROPS, estimate_epoch
 from rrdata.tools.preview.gallery import donor_gallery
 from rrdata.tools.preview.page import GENERATOR, page_section, render_page
 from rrdata.tools.preview.sheet import contact_sheet, sheet_row
@@ -20,7 +21,7 @@ from rrdata.tools.preview.stages import trace
 from rrdata.utils import InputError, in_parallel, write_atomically
 
 PAGE, SHEET = "index.html", "sheet.png"
-_SIZED_IMAGES = 500  # enough to choose the working scale
+_PHOTOS_OF_A_CLASS = 20
 _USUAL_LONG_SIDE = 1500
 
 
@@ -48,10 +49,10 @@ def write_preview(
     """
     data.require_outside(out)
     _require_replaceable(out)
-    surveyed = survey(data.thinned(_SIZED_IMAGES))
+    surveyed = survey(data)
     settings = settings.fitted(surveyed)
-    allowance = max(_USUAL_LONG_SIDE / max(float(np.median(surveyed.long_sides)), 1), 1) ** 2
-    photos = data.thinned(min(round(bank_images * allowance), _SIZED_IMAGES)) if bank_images else data
+    rows_used = _some_photos(surveyed, bank_images) if bank_images else np.arange(len(data))
+    photos = data[rows_used]
     notes = []
     if ultralytics:
         recipe, settings, test_size = fixed_size_recipe(
@@ -78,7 +79,7 @@ def write_preview(
         )
 
     sections, rows, lines = zip(*in_parallel(show, count, "drawing"), strict=True)
-    epoch, pasting = estimate_epoch(data, surveyed, stream, recipe), default_fillduck(recipe)
+    epoch, pasting = estimate_epoch(data, surveyed, rows_used, stream, recipe), default_fillduck(recipe)
     notes += _notes(data, photos, settings)
     page = render_page(
         data.classes,
@@ -96,6 +97,24 @@ def write_preview(
     return [*lines, *notes, *([f"{pasting.forecast}."] if pasting and pasting.forecast else [])]
 
 
+def _some_photos(surveyed: Survey, wanted: int) -> Ints:
+    """About `wanted` evenly spaced photos, or more if they are small, and some more of each rare class."""
+
+    def spaced(rows: Ints, count: float) -> Ints:
+        return rows[:: max(math.ceil(len(rows) / count), 1)]
+
+    every = np.arange(len(surveyed.long_sides))
+    smallness = np.clip(_USUAL_LONG_SIDE / max(np.median(surveyed.long_sides), 1), 1, 2.5) ** 2
+    chosen, owners = spaced(every, wanted * smallness), every.repeat(surveyed.objects_per_image)
+    labels = np.unique(surveyed.labels)
+    each = np.clip(2 * wanted / max(len(labels), 1), 1, _PHOTOS_OF_A_CLASS)
+    for label in labels:
+        holders = np.unique(owners[surveyed.labels == label])
+        if np.isin(holders, chosen).sum() < each / 2:
+            chosen = np.union1d(chosen, spaced(holders, each))
+    return chosen
+
+
 def _notes(data: Dataset, photos: Dataset, settings: RecipeSettings) -> Iterator[str]:
     scales = ", ".join(f"{scale:g}" for scale in settings.scales)
     yield f"Crops of {settings.crop} pixels, at scales {scales}; --set preset=NAME shows a training preset's."
@@ -103,7 +122,7 @@ def _notes(data: Dataset, photos: Dataset, settings: RecipeSettings) -> Iterator
         yield f"The working scale is {settings.scale:g}."
     if len(photos) < len(data):
         yield (
-            f"To be quick, crops and donors come from {len(photos)} evenly spaced images. "
+            f"To be quick, crops and donors come from {len(photos)} of the images, rare classes' among them. "
             "With --whole-bank they are exactly those of training with this recipe."
         )
 

@@ -94,3 +94,25 @@ def test_importing_rrdata_or_a_converting_adapter_imports_no_framework():
         "print(*{'albumentations', 'torch', 'torchvision', 'transformers', 'ultralytics'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+@pytest.mark.parametrize("adapter", [torchvision, transformers])
+def test_a_dataset_draws_other_photos_only_from_its_donors(adapter, demo):
+    def photos_in_first_item(recipe):
+        bound = adapter.DetectionDataset(demo, recipe).recipe
+        samples = [bound(demo[0], seed) for seed in range(8)]
+        return {
+            name for s in samples for (name, _), pasted in zip(s.origins, s.pasted, strict=True) if not pasted
+        }
+
+    assert photos_in_first_item(rrdata.train_recipe(donors=demo)) == set(demo.names)
+    assert photos_in_first_item(rrdata.train_recipe(donors=demo[:3])) == {demo.names[0]}
+    assert photos_in_first_item(rrdata.train_recipe(donors=demo).drawing_from(demo[:2])) == set(
+        demo.names[:2]
+    )
+
+
+def test_an_excluded_object_is_not_copied_from_an_image_with_no_name(demo):
+    everything = [origin for sample in demo for origin in sample.origins]
+    image, target = transformers.to_coco(demo[0])
+    assert transformers.FillDuck(donors=demo, exclude=everything)(image, target)[1] == target

@@ -66,7 +66,7 @@ def test_a_bare_list_or_a_grey_image_is_refused():
 def test_the_dataset_gives_the_whole_recipe():
     processor = pytest.importorskip("transformers").DetrImageProcessor(do_resize=False)
     recipe = rrdata.train_recipe(crop=96, mosaic=1, balanced=1, fillduck=False)
-    image, target = DetectionDataset([scene(labels=()), SAMPLE], recipe)[0]
+    image, target = DetectionDataset([scene(labels=())], recipe.drawing_from([SAMPLE]))[0]
     boxes = rrdata.geometry.from_xywh(np.array([each["bbox"] for each in target["annotations"]]))
     assert [each["category_id"] for each in target["annotations"]] == labels_seen(image, boxes)
     item = DetectionDataset([SAMPLE], recipe, processor)[0]

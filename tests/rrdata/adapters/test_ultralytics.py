@@ -194,3 +194,11 @@ def test_the_recipe_trainer_validates_and_predicts_at_the_working_scale(ultralyt
     assert trainer.train_loader.dataset[0]["img"].shape == (3, 128, 128)
     assert trainer.test_loader.dataset.imgsz == trainer.validator.args.imgsz == 896
     assert ultralytics.YOLO(trainer.best).overrides["imgsz"] == 896
+
+
+def test_origins_count_the_files_rows_although_ultralytics_sorts_and_filters_them(yolo_dataset, yolo_folder):
+    labels = yolo_folder(train=1).parent / "labels/train/0.txt"
+    labels.write_text(labels.read_text() * 2)
+    sample, own = TrainingSamples(yolo_dataset(classes=[0, 2]))[0], rrdata.open_dataset(labels.parents[2])[0]
+    assert len(sample.boxes) == 6
+    np.testing.assert_allclose(own.boxes[[row for _, row in sample.origins]], sample.boxes, atol=0.01)

@@ -48,7 +48,9 @@ def test_a_class_with_few_donors_gets_few_pastes_and_the_user_is_told():
     counts = pasted(pasting, photos)
     assert quotas.MAX_USES / 2 < counts[1, "0", 6] < 1.5 * quotas.MAX_USES
     assert counts.total() > 10 * len(photos)
-    assert "cow gets less than its weight: its 1 donors would be repeated too often" in str(pasting.forecast)
+    assert "cow gets less than its weight: its donors (1) would be repeated too often" in str(
+        pasting.forecast
+    )
 
 
 @pytest.mark.parametrize("odd", [[500, 300, 511, 327], [300, 300, 430, 315]], ids=["size", "shape"])

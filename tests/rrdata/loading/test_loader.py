@@ -93,7 +93,7 @@ def test_the_decoded_cache_changes_no_batch_is_never_stale_and_checks_its_room(
         return list(make_loader(rrdata.open_dataset(own_root, **options), RECIPE))
 
     assert same(batches(cache=tmp_path / "pixels"), batches())
-    shutil.copyfile(own_root / "val/images/val_0000.jpg", own_root / "train/images/train_0000.jpg")
+    shutil.move(own_root / "val/images/val_0000.jpg", own_root / "train/images/train_0000.jpg")
     assert same(batches(cache=tmp_path / "pixels"), batches())
     assert len(list((tmp_path / "pixels").iterdir())) == 7
     monkeypatch.setattr("simplejpeg.decode_jpeg", None)

@@ -140,3 +140,15 @@ def test_a_new_road_keeps_the_zoom_and_the_padding():
 
 def test_edits_are_typed_as_the_fields_are():
     assert Edits.__annotations__ == {field.name: field.type for field in fields(Sample)}
+
+
+def test_rounded_boxes_are_recognised_in_any_order():
+    sample = painted([[10, 10, 30, 30], [70, 10, 90, 30], [40, 40, 50, 45]], [0, 1, 2])
+    assert sample.with_objects(sample.boxes[::-1] + 0.4).labels.tolist() == [2, 1, 0]
+    assert sample.with_objects(sample.boxes[:2] + 0.4).others.tolist() == [[40, 40, 50, 45]]
+
+
+def test_class_names_may_be_numbers_but_not_one_string():
+    assert rrdata.train_recipe()(painted([[10, 10, 30, 30]], [0], classes=[7, 9]), 0).classes == ("7", "9")
+    with pytest.raises(InputError, match="a list in the order"):
+        Sample(IMAGE, classes="car")

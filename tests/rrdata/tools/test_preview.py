@@ -10,9 +10,11 @@ import torch
 from PIL import Image
 
 import rrdata
+from rrdata.loading import RecipeSettings
+from rrdata.tools import write_preview
 from rrdata.tools.preview.epoch import PLANNED_CROPS
 from tests.browser import in_browser
-from tests.support import contents, invoke, modules_loaded_by
+from tests.support import contents, invoke, modules_loaded_by, write_split
 
 
 def crops_in(folder):
@@ -135,3 +137,13 @@ def test_a_browser_shows_odd_names_as_text_enlarges_and_lists_ticked_donors(own_
     (tmp_path / "excluded.txt").write_text(shown["ticked"], "utf-8")
     invoke("rrdata", "preview", *options, "--exclude", tmp_path / "excluded.txt")
     assert shown["ticked"].strip() not in html.unescape((tmp_path / "out/index.html").read_text("utf-8"))
+
+
+def test_a_quick_preview_counts_every_photo_and_finds_a_rare_class(tmp_path):
+    rows = dict.fromkeys((f"{number:03}" for number in range(60)), "50,50,12,24,1,1,0,0")
+    data = rrdata.open_dataset(write_split(tmp_path / "data", rows | {"007": "99,99,20,20,1,3,0,0"}))
+    lines = write_preview(data, RecipeSettings(crop=64), rrdata.HeatmapTargets(), tmp_path / "out", 1, 0, 2)
+    assert any("come from 13 of the images" in line for line in lines)
+    page = (tmp_path / "out/index.html").read_text("utf-8")
+    assert "<th>pedestrian</th><td>59</td>" in page
+    assert "<th>bicycle</th><td>1</td>" in page

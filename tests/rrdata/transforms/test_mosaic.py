@@ -85,3 +85,22 @@ def test_a_mosaic_decodes_nothing_until_it_is_rendered(demo, monkeypatch):
         result = recipe(demo[0], 0)
     assert len({name for name, _ in result.origins}) > 1
     assert result.image.shape == (512, 512, 3)
+
+
+def test_a_loader_draws_only_from_its_own_fold():
+    data = [photo(str(number), 3, 1) for number in range(6)]
+    recipe = rrdata.train_recipe(crop=64, fillduck=False).drawing_from(data)
+    assert {name for batch in rrdata.make_loader(data[:2], recipe).steps(8) for name in batch.names} == {
+        "0",
+        "1",
+    }
+    fixed = Compose([BalancedSampling(1, data[5:])])
+    assert next(iter(rrdata.make_loader(data[:2], fixed))).names == ["5", "5"]
+
+
+@pytest.mark.parametrize("balanced", [0, 1])
+def test_an_object_that_fits_the_crop_but_no_pane_keeps_its_label(balanced):
+    sample = painted([[100, 100, 400, 350]], [8], size=(900, 700))
+    recipe = rrdata.train_recipe(fillduck=False, balanced=balanced, mosaic=1)
+    for seed in range(20):
+        assert recipe(sample, seed).labels.tolist() == [8] * 4
