@@ -53,7 +53,7 @@ def predict(
     detector = load(checkpoint, settings=settings)
     writer = ResultWriter(out, detector.classes, form, confidences=scores)
     if writer.form == "coco":
-        writer.ids = result_ids(sources, media, detector.classes)
+        writer.ids = result_ids(sources, media, detector.classes, detector.config.data.class_map)
     draw_from = (min_score or 0.25) if draw_from is None else draw_from
     done = predict_files(detector, media, writer, draw_from if pictures else None)
 

@@ -71,6 +71,13 @@ def _real_range(bands: NDArray[Any]) -> tuple[float, float]:
     values = bands[np.isfinite(bands)] if bands.dtype.kind == "f" else bands.ravel()
     if not values.size:
         return 0, 1
+    corners = bands[[0, 0, -1, -1], [0, -1, 0, -1]]
+    for fill in {values.min(), values.max()} & set(corners.ravel()):
+        # A no-data border whose tag was lost: one value, in a corner, far from all the rest.
+        rest = values[values != fill]
+        least, most = (float(rest.min()), float(rest.max())) if rest.size else (0, 0)
+        if 0 < _FENCE * (most - least) < max(least - float(fill), float(fill) - most):
+            return _real_range(np.where(bands == fill, np.nan, bands))
     low, high = float(values.min()), float(values.max())
     step = 6 * (values.size // (6 * _SAMPLES)) + 1  # odd and no multiple of 3, so that it visits each band
     start, end = np.quantile(values[::step].astype(np.float64), _BULK).tolist()

@@ -2,13 +2,13 @@
 
 import warnings
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
 from rrdata.datasets import open_dataset
-from rrdata.formats import CocoIds
+from rrdata.formats import CocoIds, trained_map
 from rrdata.geometry import Pixels
 from rrdata.imaging import Photo, class_colours, draw_boxes, draw_captions, draw_legend, encode, shrunk_to_fit
 from rrdata.tools import Media, Video, video_writer
@@ -76,13 +76,16 @@ def predict_files(
     return PredictionSummary(images, frames, unreadable)
 
 
-def result_ids(sources: Sequence[Path], media: Media, classes: Sequence[str]) -> CocoIds | None:
+def result_ids(
+    sources: Sequence[Path], media: Media, classes: Sequence[str], class_map: Mapping[str, str]
+) -> CocoIds | None:
     """COCO ids as `eval` gives them: a COCO split's own, or else counted. None with videos' unknown frames.
 
     Args:
         sources: where `media` was found.
         media: the files that will get results.
         classes: the detector's, which are matched to a dataset's by name.
+        class_map: the one that the detector was trained with.
     """
     if media.videos:
         return None
@@ -90,7 +93,7 @@ def result_ids(sources: Sequence[Path], media: Media, classes: Sequence[str]) ->
     if len(sources) > 1 or not sources[0].is_dir():
         return counted
     try:
-        data = open_dataset(sources[0])
+        data = open_dataset(sources[0], inherited_map=trained_map(classes, class_map))
     except InputError as error:
         warnings.warn(f"no ids are taken from {sources[0]}, since {error}", stacklevel=1)
         return counted

@@ -11,7 +11,7 @@ from rrdata.formats.annotations import Rows
 from rrdata.formats.split import Labels
 from rrdata.formats.table import Table, check_header, read_table
 from rrdata.formats.yolo.polygons import other_meaning, polygon_rows
-from rrdata.geometry import Floats, Size
+from rrdata.geometry import Flags, Floats, Size
 from rrdata.utils import FileError
 
 NORMALISED = 1.5  # the numbers can pass 0 and 1 a little where a box leaves the image
@@ -55,6 +55,12 @@ class YoloLabels(Labels):
         values, long = table.values, np.flatnonzero(polygon_rows(table))
         if values.shape[1] == 6 and not (values[:, 1] % 1).any():
             raise table.fault(0, f"column 2 looks like a track id; expected {_COLUMNS}")
+        if (
+            values.shape[1] == 6
+            and _are_inside(values[:, 2:6]).all()
+            and _are_inside(values[:, 1:5]).mean() < 0.5
+        ):
+            raise table.fault(0, f"column 2 looks like a confidence; expected {_COLUMNS}")
         if len(long) and all(map(other_meaning, values[long])) and not self._holds_polygons:
             raise table.fault(long[0], f"the row is ambiguous: it could be {other_meaning(values[long[0]])}")
 
@@ -69,6 +75,11 @@ class YoloLabels(Labels):
             if len(clear) >= _LONG_ROWS_SAMPLED:
                 break
         return 2 * sum(clear) > len(clear)
+
+
+def _are_inside(boxes: Floats) -> Flags:
+    """Whether each centre and size lies in the image, give or take a twentieth."""
+    return (np.abs(boxes[:, :2] - 0.5) + boxes[:, 2:] / 2 <= 0.55).all(axis=1)
 
 
 def yolo_pixel_boxes(table: Table, classes: int, size: Size) -> Floats:

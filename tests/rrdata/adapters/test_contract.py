@@ -77,6 +77,7 @@ def test_a_spawned_worker_inherits_the_rank_of_the_process_group(monkeypatch):
     with monkeypatch.context() as group:
         group.setattr(torch.distributed, "is_initialized", lambda: True)
         group.setattr(torch.distributed, "get_rank", lambda: 3)
+        group.setattr(torch.distributed, "get_world_size", lambda: 4)
         expected, sent = Draws().generator(0).random(), pickle.dumps(Draws())
     assert pickle.loads(sent).generator(0).random() == expected != Draws().generator(0).random()
 

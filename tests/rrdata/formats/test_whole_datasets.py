@@ -34,6 +34,7 @@ def test_a_doubtful_polygon_is_read_among_clear_ones(tmp_path, row, box):
     [
         (f"{ROW} 0.1 0.9 1 0.55 0.28 1", "keypoints"),
         ("0 1 0.5 0.25 0.2 0.1", "column 2 looks like a track id"),
+        ("0 0.93 0.5 0.45 0.2 0.1", "column 2 looks like a confidence"),
     ],
 )
 def test_keypoints_outside_the_box_and_leading_track_ids_are_refused(tmp_path, row, message):

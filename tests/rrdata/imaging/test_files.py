@@ -234,3 +234,12 @@ def test_damaged_decoded_pixels_are_made_again(tmp_path, damage):
     again = CachedPhoto(path, tmp_path / "pixels")
     assert np.array_equal(again.read((100, 30, 280, 90), (180, 60)), picture[30:90, 100:280])
     assert not again.is_decoded
+
+
+@pytest.mark.parametrize(("dtype", "fill"), [("f4", -3.4e38), ("i2", -9999), ("u2", 65535), ("u2", 0)])
+def test_an_undeclared_no_data_border_does_not_flatten_the_rest(dtype, fill):
+    values = np.tile(np.arange(7100, 7356), (40, 1)).astype(dtype)
+    values[:10] = fill
+    grey = to_rgb(values)[..., 0]
+    assert grey[-1].tolist() == list(range(256))
+    assert not grey[:10].any()

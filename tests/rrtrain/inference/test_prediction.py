@@ -7,7 +7,8 @@ from PIL import Image
 
 import rrdata
 import rrtrain
-from rrdata.tools import Video, video_writer
+from rrdata.tools import Video, find_media, video_writer
+from rrtrain.inference import result_ids
 from tests.support import invoke
 
 
@@ -115,3 +116,11 @@ def test_predict_numbers_as_eval_and_export_do(trained, demo_root, tmp_path):
     (folder,) = {image.parent for image in (tmp_path / "coco").rglob("*.jpg")}
     predict(trained, folder, tmp_path / "own", "--format", "coco", "--no-pictures")
     assert ids("own") == ids("eval") != ids("counted")
+
+
+def test_a_coco_split_keeps_its_ids_under_the_checkpoints_class_map(demo_root, tmp_path):
+    rrdata.export_dataset(demo_root, tmp_path / "coco", "coco", split="val")
+    class_map, folder = {"pedestrian": "drop", "van": "minibus"}, tmp_path / "coco/images/val"
+    data = rrdata.open_dataset(tmp_path / "coco", class_map=class_map)
+    ids = result_ids([folder], find_media([folder], tmp_path / "out"), data.classes, class_map)
+    assert ids.categories == data.coco_ids().categories == list(range(2, 11))
