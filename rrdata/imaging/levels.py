@@ -73,9 +73,11 @@ def _real_range(bands: NDArray[Any]) -> tuple[float, float]:
         return 0, 1
     corners = bands[[0, 0, -1, -1], [0, -1, 0, -1]]
     for fill in {values.min(), values.max()} & set(corners.ravel()):
-        # A no-data border whose tag was lost: one value, in a corner, far from all the rest.
+        # A no-data border whose tag was lost: one value, in a corner, far from the rest, and no mere stray.
         rest = values[values != fill]
-        least, most = (float(rest.min()), float(rest.max())) if rest.size else (0, 0)
+        if not 0 < rest.size < _BULK[1] * values.size:
+            continue
+        least, most = float(rest.min()), float(rest.max())
         if 0 < _FENCE * (most - least) < max(least - float(fill), float(fill) - most):
             return _real_range(np.where(bands == fill, np.nan, bands))
     low, high = float(values.min()), float(values.max())

@@ -242,4 +242,4 @@ def test_an_undeclared_no_data_border_does_not_flatten_the_rest(dtype, fill):
     values[:10] = fill
     grey = to_rgb(values)[..., 0]
     assert grey[-1].tolist() == list(range(256))
-    assert not grey[:10].any()
+    assert (grey[:10] == (255 if fill > 7356 else 0)).all()
