@@ -78,11 +78,14 @@ class RRNet(nn.Module):
         """For training: (B, 3, H, W) uint8 `images`, whose objects are at the (B, N) flat `cells`."""
         stacks = self.dense(self.dense.backbone.normalize(images))
         last = stacks[-1]
+        sizes = [at_cells(stack.sizes, cells) for stack in stacks]
+        # Before the proposals: older autocasts keep a weight's first cast, even one made with no gradient.
+        offsets = [head(stack.features, cells) for head, stack in zip(self.offsets, stacks, strict=True)]
         proposals = self.propose(last, last.logits, self.proposal_settings.training_candidates)
         return Outputs(
             [stack.logits for stack in stacks],
-            [at_cells(stack.sizes, cells) for stack in stacks],
-            [head(stack.features, cells) for head, stack in zip(self.offsets, stacks, strict=True)],
+            sizes,
+            offsets,
             proposals,
             self.refine(last.features, proposals.boxes),
         )
