@@ -116,7 +116,7 @@ def calibrate(
             )
             corrections = tries / places
         else:
-            promised = targets * placed.sum() / targets.sum()
+            promised = targets * placed.sum() / max(targets.sum(), 1e-12)
             corrections = corrections * (promised + _PRIOR) / (placed + _PRIOR)
         corrections = np.minimum(corrections / corrections[targets > 0].min(initial=np.inf), _MAX_GAIN)
         balance = Balance(

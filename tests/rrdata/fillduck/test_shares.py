@@ -8,6 +8,7 @@ import pytest
 import rrdata
 from rrdata import FillDuck, InputError
 from rrdata.fillduck import exclusion_line, quotas
+from rrdata.fillduck.forecast import Trial, calibrate
 from tests.support import painted
 
 NAMES = ["ant", "cow"]
@@ -119,3 +120,11 @@ def test_no_donor_dominates_hit_uavs_rarest_class(shared):
     counts = Counter({key: n for key, n in pasted(FillDuck(donors=data), data).items() if key[0] == label})
     assert 0 < max(counts.values()) < counts.total() / 5
     assert (label, "0_120_90_0_09645", 3) not in counts
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_empty_bank_leaves_the_weights_of_a_photos_own_donors_alone():
+    none, own = np.zeros(0, int), np.array([0, 1, 1])
+    balance, patches = calibrate(lambda *_: Trial(none, own, own), [None], np.ones(2), none, np.zeros(2), 1)
+    assert balance.gains.tolist() == [1, 1]
+    assert patches.tolist() == [1, 2]
