@@ -37,8 +37,9 @@ def ultralytics_dataset(root: Path, scratch: Path, **options: object) -> Any:
         export_dataset(root, scratch / "yolo", form="yolo")
     from ultralytics.data import YOLODataset
 
-    names = dict(enumerate(rrdata.open_dataset(root).classes))
-    return YOLODataset(scratch / "yolo/images/train", data={"names": names}, **options)
+    data = rrdata.open_dataset(root)
+    names = dict(enumerate(data.classes))
+    return YOLODataset(scratch / "yolo/images" / data.split.name, data={"names": names}, **options)
 
 
 def in_ultralytics(root: Path, scratch: Path, donors: rrdata.Dataset) -> dict[str, Job]:
