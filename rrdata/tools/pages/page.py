@@ -107,10 +107,14 @@ class Page:
         )
 
 
+def is_page_from(path: Path, generator: str) -> bool:
+    """Whether `path` is a page that names this `generator` as its own."""
+    return path.is_file() and f'<meta name="generator" content="{generator}">'.encode() in path.read_bytes()
+
+
 def require_replaceable(path: Path, generator: str) -> None:
     """Refuse a `path` that holds anything but a page from this `generator`, or that cannot be a file's."""
-    stamp = f'<meta name="generator" content="{generator}">'.encode()
-    if path.exists() and not (path.is_file() and stamp in path.read_bytes()):
+    if path.exists() and not is_page_from(path, generator):
         raise InputError(f"{path} exists and was not written by {generator}; choose another folder")
     if not (nearest := next(folder for folder in path.absolute().parents if folder.exists())).is_dir():
         raise InputError(f"{nearest} is a file; choose a folder")

@@ -13,6 +13,7 @@ from rrdata.geometry import Ints, Pixels
 from rrdata.imaging import encode
 from rrdata.loading import RecipeSettings, Stream, fixed_size_recipe
 from rrdata.targets import HeatmapTargets, Targets
+from rrdata.tools.pages.page import is_page_from
 from rrdata.tools.preview.epoch import PLANNED_CROPS, estimate_epoch
 from rrdata.tools.preview.gallery import donor_gallery
 from rrdata.tools.preview.page import GENERATOR, page_section, render_page
@@ -130,9 +131,5 @@ def _notes(data: Dataset, photos: Dataset, settings: RecipeSettings) -> Iterator
 def _require_replaceable(out: Path) -> None:
     """An earlier preview may be replaced; a user's own files of the same names may not."""
     page = out / PAGE
-    if page.exists() or (out / SHEET).exists():
-        stamp = f'<meta name="generator" content="{GENERATOR}">'.encode()
-        if not (page.is_file() and stamp in page.read_bytes()):
-            raise InputError(
-                f"{out} holds an {PAGE} or {SHEET} that is not a preview's; choose another --out"
-            )
+    if (page.exists() or (out / SHEET).exists()) and not is_page_from(page, GENERATOR):
+        raise InputError(f"{out} holds an {PAGE} or {SHEET} that is not a preview's; choose another --out")
