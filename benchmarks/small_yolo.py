@@ -51,9 +51,10 @@ def trainer_for(arm: str, pretrained: bool) -> type:
     mean, std = torch.tensor([normalize.mean, normalize.std]).view(2, 3, 1, 1)
 
     def forward(self: Any, images: torch.Tensor) -> list[torch.Tensor]:
-        with torch.autocast("cpu", torch.bfloat16):
-            maps = plain_forward(self, ((images - mean) / std).contiguous(memory_format=torch.channels_last))
-        return [each.float() for each in maps]
+        normalized = (images - mean.to(images)) / std.to(images)
+        with torch.autocast(images.device.type, torch.bfloat16):
+            maps = plain_forward(self, normalized.contiguous(memory_format=torch.channels_last))
+        return [each.to(images.dtype) for each in maps]
 
     TorchVision.forward = forward
 
@@ -110,7 +111,8 @@ def main(
         quiet = {
             "val": False,
             "plots": False,
-            "device": "cpu",
+            "amp": False,  # its check downloads a model, and the backbone has an autocast of its own
+            "workers": 0,
             "project": run,
             "name": "train",
             "exist_ok": True,
