@@ -8,6 +8,7 @@ from typing import Any, Self, overload
 
 import numpy as np
 
+from rrdata.datasets.records import Records
 from rrdata.formats import (
     CATEGORY,
     DROPPED,
@@ -39,7 +40,7 @@ class Dataset(Sequence[Sample]):
 
     def __init__(self, split: Split, class_map: ClassMap | None = None, cache: Path | None = None) -> None:
         labels = split.labels
-        self._cache = cache
+        self._cache, self._records = cache, Records()
         self.split, self.names = split, list(split.images)
         self.class_map = class_map or ClassMap.of(labels.classes, unused_parents=labels.unused_parents)
         self.format, self.classes, self.labelled = labels.format, self.class_map.classes, labels.present
@@ -66,14 +67,18 @@ class Dataset(Sequence[Sample]):
             part.names = np.array(self.names, object)[index].tolist()
             return part
         name = self.names[index]
+        if sample := self._records.get(name):
+            return sample
         path = self.image_path(index)
         photo = CachedPhoto(path, self._cache) if self._cache else Photo(path)
-        objects, ignored, others, *_ = self.annotations(index, photo.size)
+        rows = self.split.labels.read(name, photo.size)
+        objects, ignored, others, *_ = sort_rows(rows, self.class_map.table, photo.size)
         mapped = self._roadmaps.get(name)
         road = self.split.roadmaps / mapped if self.split.roadmaps and mapped else None
-        return Sample.assemble(
+        sample = Sample.assemble(
             photo, objects, ignored=ignored, others=others, road=road, classes=self.classes, name=name
         )
+        return self._records.keep(name, sample, road, [rows.path] if rows.path.name else [])
 
     def __iter__(self) -> Iterator[Sample]:
         return (self[index] for index in range(len(self)))

@@ -45,10 +45,13 @@ class Table(NamedTuple):
 
 def read_bytes(path: Path) -> bytes:
     """The content of the label file at `path`, within the limit of its size."""
-    with path.open("rb", buffering=0) as file:
-        if os.fstat(file.fileno()).st_size > MAX_MEGABYTES * 2**20:
-            raise FileError(path, None, f"larger than the limit of {MAX_MEGABYTES} MB for a text file")
-        return file.readall()
+    try:
+        with path.open("rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > MAX_MEGABYTES * 2**20:
+                raise FileError(path, None, f"larger than the limit of {MAX_MEGABYTES} MB for a text file")
+            return file.readall()
+    except OSError as error:
+        raise FileError(path, None, f"{error.strerror or error}") from error
 
 
 def read_text(path: Path) -> str:

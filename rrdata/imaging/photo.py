@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 from rrdata.geometry import Pixels, Window
 from rrdata.imaging import files, orientation
@@ -27,6 +28,13 @@ class Photo(Source):
         self._reader: WindowReader | None = None
         self._windows: list[tuple[Window, Pixels]] = []  # the largest so far and the last, upright
         self._spent = 0.0  # on windows
+
+    def __copy__(self) -> Self:
+        """The same file, with nothing decoded."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin.forget()
+        return twin
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_reader": None, "_windows": []}

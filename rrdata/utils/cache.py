@@ -52,20 +52,29 @@ def file_version(status: os.stat_result) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def settled_version(path: Path) -> tuple[int, ...] | None:
+    """What any edit of the file at `path` changes; None if it is missing, or an edit might not show."""
+    try:
+        status = os.stat(path)  # noqa: PTH116  # for speed
+    except OSError:
+        return None
+    # A second edit within one tick of the clock would leave the status as it is.
+    now = time.time_ns()
+    if abs(now - status.st_ctime_ns) < _CLOCK_TICK_NS or abs(now - status.st_mtime_ns) < _CLOCK_TICK_NS:
+        return None
+    return status.st_ino, *file_version(status)
+
+
 def file_stamp(path: Path) -> str:
     """A hash of the content of the file at `path`, which is read again only when its status changes."""
     try:
-        status = path.stat()
-        # A second edit within one tick of the clock would leave the status as it is.
-        now = time.time_ns()
-        if min(abs(now - status.st_ctime_ns), abs(now - status.st_mtime_ns)) < _CLOCK_TICK_NS:
-            return _hash_of(path)
-        return _remembered_hash(os.fspath(path.absolute()), (status.st_ino, *file_version(status)))
+        version = settled_version(path)
+        return _remembered_hash(os.fspath(path.absolute()), version) if version else _hash_of(path)
     except OSError as error:
         raise FileError(path, None, f"{error.strerror or error}") from error
 
 
-@lru_cache(maxsize=256)  # one sample asks several times
+@lru_cache(maxsize=2**15)  # asked for with every window
 def _remembered_hash(path: str, version: tuple[int, ...]) -> str:
     return remember("stamps", digest(f"{path}{version}"), lambda: _hash_of(Path(path)).encode()).decode()
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from rrdata import geometry
 from rrdata.adapters.classes import CallerClasses, sort_boxes
-from rrdata.datasets import AnyPath
+from rrdata.datasets import AnyPath, Records
 from rrdata.formats import absolute, find_folder, list_files, read_table
 from rrdata.geometry import Boxes, Floats, Objects, Size
 from rrdata.imaging import IMAGE_SUFFIXES, Photo
@@ -40,6 +40,7 @@ class TrainingSamples(Sequence[Sample]):
         top = os.path.commonpath([*inner, *(absolute(each) for each in folders if Path(each).is_dir())])
         names = [absolute(file).relative_to(top).with_suffix("").as_posix() for file in files]
         self._entries = list(zip(names, dataset.labels, strict=True))
+        self._records = Records()
         self._roadmaps = {} if roadmaps is None else _roadmap_files(absolute(roadmaps), names)
 
     def __len__(self) -> int:
@@ -55,6 +56,12 @@ class TrainingSamples(Sequence[Sample]):
             part._entries = self._entries[index]
             return part
         name, entry = self._entries[index]
+        if sample := self._records.get(entry["im_file"]):
+            return sample
+        sample = self._read(name, entry)
+        return self._records.keep(entry["im_file"], sample, self._roadmaps.get(name), [])
+
+    def _read(self, name: str, entry: dict[str, Any]) -> Sample:
         photo = Photo(Path(entry["im_file"]))
         objects, ignored, others = self._sorted(np.hstack([entry["cls"], entry["bboxes"]]), photo.size)
         road = self._roadmaps.get(name)

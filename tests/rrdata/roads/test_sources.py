@@ -73,8 +73,8 @@ def test_several_processes_fill_one_cache(demo_root, empty_cache):
     assert not list(empty_cache.rglob("*.partial"))
 
 
-def test_clearing_the_cache_spares_other_files(demo, empty_cache):
-    assert demo[0].road.any()
+def test_clearing_the_cache_spares_other_files(demo_root, empty_cache):
+    assert rrdata.open_dataset(demo_root)[0].road.any()
     (empty_cache / "roads").write_text("mine")
     assert cache.usage()["roads"] > 0
     invoke("rrdata", "cache", "--clear")
