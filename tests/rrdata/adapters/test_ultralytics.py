@@ -202,3 +202,17 @@ def test_origins_count_the_files_rows_although_ultralytics_sorts_and_filters_the
     sample, own = TrainingSamples(yolo_dataset(classes=[0, 2]))[0], rrdata.open_dataset(labels.parents[2])[0]
     assert len(sample.boxes) == 6
     np.testing.assert_allclose(own.boxes[[row for _, row in sample.origins]], sample.boxes, atol=0.01)
+
+
+@pytest.mark.parametrize(("cache", "plans"), [(False, 8), ("ram", 32)])
+def test_a_mosaics_tiles_keep_the_pastes_that_they_were_loaded_with(yolo_dataset, monkeypatch, cache, plans):
+    dataset, planned, plan = hooked(yolo_dataset(cache=cache)), [], rrdata.FillDuck.plan
+    monkeypatch.setattr(rrdata.FillDuck, "plan", lambda *given: planned.append(1) or plan(*given))
+    for index in range(8):
+        dataset[index % 4]
+    assert len(planned) == plans
+    mosaic = dataset.transforms[0][0]
+    for item in map(mosaic.dataset.get_image_and_label, range(3)):
+        boxes = corners(item["instances"].bboxes, item["img"].shape[1::-1])
+        assert len(boxes) > COUNT
+        assert item["cls"].ravel().tolist() == labels_seen(item["img"][..., ::-1], boxes)
