@@ -119,5 +119,5 @@ def masked(sample: Sample, areas: Boxes) -> Sample:
     """`sample` with these `areas` painted over, but not the labelled objects in them, so none is lost."""
     canvas = sample.canvas
     spared = sample.boxes[geometry.touches(sample.boxes, areas).any(axis=1)]
-    restored = Pastes(canvas, [None] * len(spared), spared, spared, None)
+    restored = Pastes(canvas, None, spared, spared, None)
     return sample.edited(canvas=canvas.with_layer(Fill(areas)).with_layer(restored))

@@ -1,21 +1,22 @@
 """The donor bank: patches from many images in one memory-mapped file, and matching them to a scene."""
 
 import io
+import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rrdata.fillduck.donors import ClassNorms
 from rrdata.fillduck.patches import Patches
 from rrdata.geometry import Flags, Floats, Ints, Pixels, Texts
-from rrdata.imaging import Canvas
+from rrdata.utils import compiled
 
 _POOL, _SHORTLIST = 160, 8  # donors of a class that are compared with a scene, and that are kept
 # The differences that count as one unit of mismatch: of log size, tilt, log brightness and two log tints.
 _TOLERANCES = np.array([0.45, 0.3, 0.45, 0.12, 0.15], np.float32)
-_SHRINK = 0.2  # a donor this much larger in log size is ideal, since shrinking keeps it sharp
+_IDEAL_EXCESS = np.array([0.2, 0, 0, 0, 0])  # a larger donor is better, since shrinking keeps it sharp
 _WORST_MISMATCH = 9.0
 
 
@@ -62,9 +63,7 @@ class DonorBank:
         self.patches = Patches._make(self.index[: len(Patches._fields)])
         self.norms = ClassNorms(self.index.lowest, self.index.highest)
         self._scaled_looks = self.index.looks / _TOLERANCES
-        self._kinds, self._firsts, self._counts = np.unique(
-            self.index.kinds, return_index=True, return_counts=True
-        )
+        self._starts = np.append(np.unique(self.index.kinds, return_index=True)[1], len(self))
 
     @staticmethod
     def pack(index: Index, pictures: list[Pixels]) -> bytes:
@@ -85,27 +84,58 @@ class DonorBank:
         """Which donors are clear enough to suit any scene at all."""
         return self.index.flaws < _WORST_MISMATCH
 
-    def canvas(self, row: int) -> Canvas:
+    def picture(self, row: int) -> Pixels:
         (rows, columns), end = self.index.shapes[row].tolist(), int(self._ends[row])
-        return Canvas.of(self._pixels[end - 3 * rows * columns : end].reshape(rows, columns, 3))
+        return self._pixels[end - 3 * rows * columns : end].reshape(rows, columns, 3)
 
     def shortlist(self, look: Floats, allowed: Flags, rng: np.random.Generator) -> Ints:
         """Rows of a few `allowed` donors of each class whose size, viewing angle and light suit a `look`."""
-        # One donor from each of equal stretches of the class, or all of them, so that none comes twice.
-        counts = self._counts[:, None]
-        turns = (np.arange(_POOL) + rng.random((len(counts), _POOL))) * np.maximum(counts / _POOL, 1)
-        pool = self._firsts[:, None] + np.minimum(turns.astype(int), counts - 1)
-        wanted = (look + np.array([_SHRINK, 0, 0, 0, 0])) / _TOLERANCES
-        differences = self._scaled_looks.take(pool, axis=0) - wanted.astype(np.float32)
-        mismatch = np.einsum("cpf,cpf->cp", differences, differences) + self.index.flaws[pool]
-        mismatch[(turns >= counts) | ~allowed[pool]] = np.inf
-        worst = np.minimum(
-            np.partition(mismatch, _SHORTLIST - 1)[:, _SHORTLIST - 1 : _SHORTLIST], _WORST_MISMATCH
+        wanted = ((look + _IDEAL_EXCESS) / _TOLERANCES).astype(np.float32)
+        rows = np.full((len(self._starts) - 1, _SHORTLIST), -1)
+        draws, mismatches = rng.random((len(rows), _POOL)), np.full(rows.shape, _WORST_MISMATCH)
+        _keep_best(
+            self._scaled_looks, self.index.flaws, allowed, self._starts, wanted, draws, mismatches, rows
         )
-        return pool[mismatch <= worst]
+        return rows[rows >= 0]
 
 
-def scene_look(level: ArrayLike, tilt: float, ground: ArrayLike) -> Floats:
+@compiled(
+    "void(float32[:, ::1], float32[::1], boolean[::1], int64[::1], float32[::1], float64[:, ::1], "
+    "float64[:, ::1], int64[:, ::1])",
+    allocates=False,
+)
+def _keep_best(
+    looks: Floats,
+    flaws: Floats,
+    allowed: Flags,
+    starts: Ints,
+    wanted: Floats,
+    draws: Floats,
+    mismatches: Floats,
+    rows: Ints,
+) -> None:
+    """Fill each class's `rows` and `mismatches`, the best first, from a pool that its `draws` choose."""
+    for kind in range(len(rows)):
+        # One donor from each of equal stretches of the class, or all of them, so that none comes twice.
+        count = starts[kind + 1] - starts[kind]
+        pool = count if count < _POOL else _POOL
+        for turn in range(pool):
+            first, end = turn * count // pool, (turn + 1) * count // pool
+            row = starts[kind] + first + int(draws[kind, turn] * (end - first))
+            mismatch, place = flaws[row], rows.shape[1]
+            for feature in range(len(wanted)):
+                mismatch += (looks[row, feature] - wanted[feature]) * (looks[row, feature] - wanted[feature])
+            while allowed[row] and place and mismatch < mismatches[kind, place - 1]:
+                place -= 1
+                if place + 1 < rows.shape[1]:
+                    mismatches[kind, place + 1], rows[kind, place + 1] = (
+                        mismatches[kind, place],
+                        rows[kind, place],
+                    )
+                mismatches[kind, place], rows[kind, place] = mismatch, row
+
+
+def scene_look(level: float, tilt: float, ground: Iterable[float]) -> Floats:
     """What a donor and a scene are compared on: size, viewing angle, and the RGB ground's light."""
-    red, green, blue = np.log(np.add(ground, 8.0))
-    return np.array([level, np.arctan(tilt), (red + 2 * green + blue) / 4, red - green, blue - green])
+    red, green, blue = (math.log(channel + 8) for channel in ground)
+    return np.array([level, math.atan(tilt), (red + 2 * green + blue) / 4, red - green, blue - green])

@@ -1,5 +1,6 @@
 """The default FillDuck."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from numbers import Integral
@@ -20,7 +21,7 @@ from rrdata.fillduck.forecast import TRIAL_PHOTOS, Balance, Forecast, Trial, cal
 from rrdata.fillduck.paper import PaperFillDuck
 from rrdata.fillduck.patches import Patches, margins, with_margins
 from rrdata.fillduck.placement import place
-from rrdata.geometry import Flags, Floats, Ints, Perspective, fit_perspective
+from rrdata.geometry import Flags, Floats, Ints, Perspective, Pixels, fit_perspective
 from rrdata.roads import Road
 from rrdata.sample import Origin, Sample
 from rrdata.transforms import Compose
@@ -29,11 +30,10 @@ from rrdata.utils import InputError, in_parallel
 DENSITY = 0.00007  # above the paper's, since estimated maps hold only the surest part of the road
 _NOMINAL_PIXELS = 2e6  # every photo counts as this large, so the number of pastes ignores resolution
 _MAX_OWN = 32  # donors of the sample's own that are tried; keeps the cost linear in the number of objects
-_SPOTS_PER_TRY = 32
+_FEWEST_SPOTS, _SPOTS_PER_PASTE = 96, 8
 _SPARE_TRIES = 2  # for each paste, where the balance makes up for the small donors' better luck
-_LEVEL_SPOTS = 32  # tell the usual size of objects on the road
-_OWN_MERIT = 0.4  # beside the bank's donors, which are known to be clear; its cube if partly hidden
-_OWN_USES = 2  # beside a bank, which may hold the same donor
+_HIDDEN_MERIT = 0.16  # of a partly hidden donor, beside a clear one
+_OWN_USES = 2  # where a bank has nothing that suits
 _UNUSABLE = (
     "every donor is cut off, hidden, too small, odd, or too close to other objects or an ignored region"
 )
@@ -41,15 +41,15 @@ _NOTHING = np.zeros(0, np.int64)
 
 
 class _Offer(NamedTuple):
-    """The patches that may be pasted in one sample: its own, and then the bank's."""
+    """The patches that may be pasted in one sample: the bank's, or else its own."""
 
     patches: Patches
+    rows: Ints  # those of `patches` that are on offer; the other fields have an entry for each
     kinds: Ints  # the class that each is drawn for
     levels: Floats  # a patch is resized by exp(the destination's level - this)
-    native: Floats  # the resizing at which it is as sharp as the photo
     merits: Floats
     bounds: Floats
-    rows: Ints  # in the bank; -1 for the sample's own
+    bank: DonorBank | None
 
 
 class FillDuck(Pasting):
@@ -160,36 +160,34 @@ class FillDuck(Pasting):
     ) -> tuple[Plan | str, Trial]:
         nothing = Trial(_NOTHING, _NOTHING, _NOTHING)
         weights = self._weights(sample)
-        wanted = weights[sample.labels] > 0
-        unusable = _UNUSABLE if wanted.any() else NO_DONOR_CLASS
-        if self._excluded:
-            # A photo with no name could be any, so only the bank is safe.
-            photos = sample.objects.photos
-            wanted &= (photos != "") & ~self._excluded.flags(photos, sample.objects.rows)
-        norms = self.bank.norms if self.bank else ClassNorms.of([sample])
-        own = own_patches(sample, wanted & norms.are_usual(sample), _MAX_OWN, rng)
-        if not len(own.cores) and not self.bank:
-            return unusable, nothing
+        perspective = fit_perspective(sample.objects, sample.size)
+        # Without a bank the donors are looked at first, which may save estimating the road.
+        offer = None if self.bank else self._own_offer(sample, perspective, weights, rng)
+        if isinstance(offer, str):
+            return offer, nothing
         road = sample.roadmap.road()
         if road.is_empty:
             return NO_ROAD, nothing
-
-        perspective = fit_perspective(sample.objects, sample.size)
-        offer = self._own_offer(own, perspective, weights)
-        if self.bank and balance:
-            offer = self._with_bank(offer, self.bank, balance, sample, perspective, road, rng)
-            weights = weights * np.append(balance.gains, np.ones(len(weights) - len(balance.gains)))
-        if not len(offer.rows):
-            return f"{unusable}, and none in the bank suits the scene", nothing
-
         count = self.count(road.share_of_photo * _NOMINAL_PIXELS) if self.pastes is None else self.pastes
+        xy, clearance = road.draw_spots(_FEWEST_SPOTS + _SPOTS_PER_PASTE * count, rng)
+        spots = np.array([xy[:, 0], xy[:, 1], clearance, perspective.level(xy)])
+
+        if self.bank and balance:
+            level = float(spots[3].sum()) / len(xy)
+            offer = self._bank_offer(self.bank, balance, sample.zoom, perspective, level, road, rng)
+        offer = offer or self._own_offer(sample, perspective, weights, rng)
+        if isinstance(offer, str):
+            return f"{offer}, and none in the bank suits the scene", nothing
+        if offer.bank and balance:
+            weights = weights[: len(balance.gains)] * balance.gains
+
         # With a bank the classes' shares come before the number of pastes, unless the user set that.
         tries, hand_on = (_SPARE_TRIES * count, self.pastes is not None) if self.bank else (count, True)
         uses = quotas.expected_uses(tries, offer.kinds, weights, offer.merits, offer.bounds, hand_on)
         picks = quotas.draw_donors(uses, rng)
-        plan, found = self._place(sample, offer, picks, count, road, perspective, rng)
+        plan, found = _placed(sample, offer, picks, count, spots)
         tried = offer.kinds[picks[: len(found)]]
-        return plan, Trial(offer.rows[offer.rows >= 0], tried, tried[found])
+        return plan, Trial(offer.rows if offer.bank else _NOTHING, tried, tried[found])
 
     def _with_shared_classes(self, sample: Sample, bank: DonorBank) -> Sample:
         """Where the sample or the donors have no class names, the other's must cover their labels."""
@@ -201,80 +199,84 @@ class FillDuck(Pasting):
 
     def _weights(self, sample: Sample) -> Floats:
         known = self.bank.index.class_counts if self.bank else sample.labels[:0]
-        counts = np.bincount(sample.labels, minlength=max(len(sample.classes or ()), len(known)))
-        if self.bank and len(counts) == len(known) and sample.classes == self._bank_classes:
+        is_known = self.bank and sample.classes == self._bank_classes
+        if is_known and (sample.classes or sample.labels.max(initial=0) < len(known)):
             return self._bank_weights
+        counts = np.bincount(sample.labels, minlength=max(len(sample.classes or ()), len(known)))
         counts[: len(known)] = known
         return self.choice.table(sample.classes, counts)
 
-    def _own_offer(self, own: Patches, perspective: Perspective, weights: Floats) -> _Offer:
-        count = len(own.cores)
-        merits = _OWN_MERIT ** (1 + 2 * own.partly_hidden())
+    def _own_offer(
+        self, sample: Sample, perspective: Perspective, weights: Floats, rng: np.random.Generator
+    ) -> _Offer | str:
+        wanted = weights[sample.labels] > 0
+        if not wanted.any():
+            return NO_DONOR_CLASS
+        if self._excluded:
+            # A photo with no name could be any, so only the bank is safe.
+            photos = sample.objects.photos
+            wanted &= (photos != "") & ~self._excluded.flags(photos, sample.objects.rows)
+        norms = self.bank.norms if self.bank else ClassNorms.of([sample])
+        own = own_patches(sample, wanted & norms.are_usual(sample), _MAX_OWN, rng)
+        if not (count := len(own.cores)):
+            return _UNUSABLE
+        merits = np.where(own.partly_hidden(), _HIDDEN_MERIT, 1.0)
         bounds = np.full(count, float(_OWN_USES if self.bank else quotas.MAX_USES))
-        levels = own.levels(perspective)
-        return _Offer(own, own.kinds(weights), levels, np.ones(count), merits, bounds, np.full(count, -1))
+        return _Offer(
+            own, np.arange(count), own.kinds(weights), own.levels(perspective), merits, bounds, None
+        )
 
-    def _with_bank(
+    def _bank_offer(
         self,
-        own: _Offer,
         bank: DonorBank,
         balance: Balance,
-        sample: Sample,
+        zoom: float,
         perspective: Perspective,
+        level: float,
         road: Road,
         rng: np.random.Generator,
-    ) -> _Offer:
-        log_zoom = np.log(sample.zoom)
+    ) -> _Offer | None:
+        """The donors that suit a scene whose road has this mean `level`."""
         scene_size = perspective.scene_size(bank.index.class_sizes)
         if scene_size is None:  # no object to judge by, so take the usual size
-            scene_size = log_zoom
-        level = perspective.level(road.draw_spots(_LEVEL_SPOTS, rng).xy).mean()
-        look = scene_look(scene_size + level - log_zoom, perspective.tilt, road.colour)
+            scene_size = math.log(zoom)
+        look = scene_look(scene_size + level - math.log(zoom), perspective.tilt, road.colour)
         rows = bank.shortlist(look, self._allowed, rng)
-        levels, native = bank.index.levels[rows] - scene_size, np.full(len(rows), sample.zoom)
-        theirs = bank.index.kinds[rows], levels, native, np.ones(len(rows)), balance.bounds[rows], rows
-        patches = Patches.joined([own.patches, bank.patches.select(rows)])
-        return _Offer._make([patches, *map(np.concatenate, zip(own[1:], theirs, strict=True))])
+        if not len(rows):
+            return None
+        kinds, levels = bank.index.kinds[rows], bank.index.levels[rows] - scene_size
+        return _Offer(bank.patches, rows, kinds, levels, np.ones(len(rows)), balance.bounds[rows], bank)
 
-    def _place(
-        self,
-        sample: Sample,
-        offer: _Offer,
-        picks: Ints,
-        count: int,
-        road: Road,
-        perspective: Perspective,
-        rng: np.random.Generator,
-    ) -> tuple[Plan | str, Flags]:
-        """Place up to `count` of the `picks`, in order. Also returns which of those tried found a place."""
-        if not len(picks):
-            return "no paste was asked for, or the few donors that suit it are not due", np.zeros(0, bool)
-        cores = offer.patches.cores
-        table = np.column_stack([geometry.sizes(cores), margins(cores), offer.levels, offer.native])
-        spots = road.draw_spots(_SPOTS_PER_TRY * len(picks), rng)
-        ground = np.column_stack([spots.xy, spots.clearance, perspective.level(spots.xy)])
-        obstacles = [sample.boxes, sample.others, sample.ignored, sample.paste_rects]
-        placed, targets = np.zeros((2, len(picks), 4))
-        left, top, right, bottom = map(float, sample.unpadded)
-        place(
-            np.ascontiguousarray(table[picks]),
-            np.ascontiguousarray(ground),
-            count,
-            (left, top, right, bottom),
-            np.ascontiguousarray(np.concatenate(obstacles, dtype=np.float64)),
-            placed,
-            targets,
-        )
-        kept = geometry.has_area(placed)
-        found = kept[: kept.cumsum().searchsorted(count) + 1]
-        picks, placed, targets = picks[kept], placed[kept], targets[kept]
-        if not len(picks):
-            return "no free place on the road fits a donor", found
-        # A crop shows few of the pastes, so a bank donor is looked up only when it is drawn.
-        rows = offer.rows[picks].tolist()
-        origins = [partial(self.bank.canvas, row) if self.bank and row >= 0 else None for row in rows]
-        layer = Pastes(sample.canvas, origins, with_margins(cores[picks]), targets, placed)
-        return Plan(layer, offer.patches.select(picks).objects_at(placed)), found
+
+def _placed(
+    sample: Sample, offer: _Offer, picks: Ints, count: int, spots: Floats
+) -> tuple[Plan | str, Flags]:
+    """Place up to `count` of the `picks`, in order. Also returns which of those tried found a place."""
+    if not len(picks):
+        return "no paste was asked for, or the few donors that suit it are not due", np.zeros(0, bool)
+    rows = offer.rows[picks]
+    cores = offer.patches.cores[rows]
+    table = np.empty((5, len(picks)))
+    table[:2], table[2], table[3] = geometry.sizes(cores).T, margins(cores), offer.levels[picks]
+    table[4] = sample.zoom if offer.bank else 1
+    obstacles = np.concatenate([sample.boxes, sample.others, sample.ignored, sample.paste_rects], dtype=float)
+    placed, targets = np.zeros((2, len(picks), 4))
+    left, top, right, bottom = map(float, sample.unpadded)
+    place(table, spots, count, (left, top, right, bottom), np.ascontiguousarray(obstacles), placed, targets)
+    kept = placed[:, 2] > 0
+    found = kept[: kept.cumsum().searchsorted(count) + 1]
+    rows, placed = rows[kept], placed[kept]
+    if not len(rows):
+        return "no free place on the road fits a donor", found
+    # A crop shows few of the pastes, so a bank donor is looked up only when it is drawn.
+    donors = partial(_from_bank, offer.bank, rows) if offer.bank else None
+    patches = offer.patches.select(rows)
+    layer = Pastes(sample.canvas, donors, with_margins(patches.cores), targets[kept], placed)
+    return Plan(layer, patches.objects_at(placed)), found
+
+
+def _from_bank(bank: DonorBank, rows: Ints, index: int) -> Pixels:
+    return bank.picture(rows[index])
 
 
 def default_fillduck(recipe: Compose) -> FillDuck | None:

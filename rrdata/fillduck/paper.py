@@ -59,7 +59,7 @@ class PaperFillDuck(Pasting):
         sizes = sizes * np.minimum(factors, ((visible[2:] - visible[:2]) / sizes).min(axis=1))[:, None]
         corners = np.clip(centres - sizes / 2, visible[:2], visible[2:] - sizes)
         targets = np.concatenate([corners, corners + sizes], axis=1)
-        layer = Pastes(sample.canvas, [None] * count, patches.cores, targets, None)
+        layer = Pastes(sample.canvas, None, patches.cores, targets, None)
         return Plan(layer, patches.objects_at(targets))
 
 

@@ -9,6 +9,7 @@ from rrdata import geometry
 from rrdata.geometry import Boxes, Flags, Floats, Ints, Objects, Perspective, Texts, bases
 
 _OWN_EVIDENCE = 0.4
+_OUTWARDS = np.array([-1.0, -1, 1, 1])
 
 
 class Patches(NamedTuple):
@@ -86,4 +87,4 @@ def margins(cores: Boxes) -> Floats:
 
 
 def with_margins(cores: Boxes) -> Boxes:
-    return cores + margins(cores)[:, None] * np.array([-1, -1, 1, 1])
+    return cores + margins(cores)[:, None] * _OUTWARDS

@@ -98,7 +98,9 @@ class Warp(NamedTuple):
             rect = rect[1], rect[0], rect[3], rect[2]
         x1, x2 = rect[0] * scale_x + shift_x, rect[2] * scale_x + shift_x
         y1, y2 = rect[1] * scale_y + shift_y, rect[3] * scale_y + shift_y
-        return min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)
+        if x2 < x1:
+            x1, x2 = x2, x1
+        return (x1, y2, x2, y1) if y2 < y1 else (x1, y1, x2, y2)
 
 
 class View(NamedTuple):
@@ -124,8 +126,10 @@ class View(NamedTuple):
 
 def intersect(a: Rect, b: Rect) -> Rect:
     """The rectangle that `a` and `b` share; it has no area if there is none."""
-    left, top = max(a[0], b[0]), max(a[1], b[1])
-    return left, top, max(left, min(a[2], b[2])), max(top, min(a[3], b[3]))
+    # Not `min` and `max`, which take three times as long; a sample comes here sixty times.
+    left, top = a[0] if a[0] > b[0] else b[0], a[1] if a[1] > b[1] else b[1]
+    right, bottom = a[2] if a[2] < b[2] else b[2], a[3] if a[3] < b[3] else b[3]
+    return left, top, right if right > left else left, bottom if bottom > top else top
 
 
 def nearest_pixels(rect: Rect) -> Window:

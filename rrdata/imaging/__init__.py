@@ -1,6 +1,6 @@
 """Photos and their windows, the canvas that renders them, and drawing."""
 
-from rrdata.imaging.canvas import IMAGENET_MEAN, IMAGENET_STD, MEAN_COLOUR, Canvas
+from rrdata.imaging.canvas import IMAGENET_MEAN, IMAGENET_STD, MEAN_COLOUR, Canvas, resample
 from rrdata.imaging.decoded import CachedPhoto, require_room
 from rrdata.imaging.drawing import (
     IGNORED_COLOUR,
@@ -48,6 +48,7 @@ __all__ = [
     "read_size",
     "require_room",
     "require_whole",
+    "resample",
     "shrunk_to_fit",
     "to_rgb",
 ]

@@ -74,7 +74,7 @@ class Canvas(NamedTuple):
             return np.full((height, width, 3), MEAN_COLOUR, np.uint8)
         warp = self.view.warp.then(Warp.from_corner(left, top))
         if self.source:
-            image = _resample(self.source, warp, (right - left, bottom - top), scratch)
+            image = resample(self.source, warp, (right - left, bottom - top), scratch)
         else:
             image = np.zeros((bottom - top, right - left, 3), np.uint8)
         for layer, to_source in self.layers:
@@ -85,8 +85,11 @@ class Canvas(NamedTuple):
         return cv2.copyMakeBorder(image, *padding, cv2.BORDER_CONSTANT, value=MEAN_COLOUR)
 
 
-def _resample(source: Source, warp: Warp, size: Size, scratch: Pixels | None) -> Pixels:
-    """An image of `size`, in `scratch` if that fits: bilinear if enlarging, area-filtered if shrinking."""
+def resample(source: Source, warp: Warp, size: Size, scratch: Pixels | None = None) -> Pixels:
+    """The `source` after `warp`, as an image of `size`: bilinear if enlarging, area-filtered if shrinking.
+
+    It is written to `scratch` if that fits.
+    """
     x1, y1, x2, y2 = warp.inverse().rect((0, 0, *size))
     across, down = map(abs, (warp.scale_y, warp.scale_x) if warp.transposed else warp[:2])
     left, right = _source_span(x1, x2, across, source.size[0])
@@ -99,11 +102,14 @@ def _resample(source: Source, warp: Warp, size: Size, scratch: Pixels | None) ->
     if shrunk != window:
         warp = Warp.resizing(shrunk, window).then(warp)
 
-    # OpenCV numbers pixel centres, which lie half a pixel from our edges.
     scale_x, scale_y, shift_x, shift_y, transposed = warp
-    matrix = np.array([[scale_x, 0, shift_x + (scale_x - 1) / 2], [0, scale_y, shift_y + (scale_y - 1) / 2]])
-    if transposed:
-        matrix = matrix[:, [1, 0, 2]]
+    if not transposed and shrunk == size and math.dist(warp[:4], (1, 1, 0, 0)) < _ROUNDING / max(size):
+        return cv2.copyMakeBorder(pixels, 0, 0, 0, 0, cv2.BORDER_CONSTANT, scratch)  # a plain copy
+    # OpenCV numbers pixel centres, which lie half a pixel from our edges.
+    x, y = shift_x + (scale_x - 1) / 2, shift_y + (scale_y - 1) / 2
+    matrix = np.array(
+        ((0, scale_x, x), (scale_y, 0, y)) if transposed else ((scale_x, 0, x), (0, scale_y, y))
+    )
     return cv2.warpAffine(
         pixels, matrix, size, scratch, flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
     )
@@ -112,5 +118,8 @@ def _resample(source: Source, warp: Warp, size: Size, scratch: Pixels | None) ->
 def _source_span(start: float, end: float, scale: float, length: int) -> tuple[int, int]:
     """The source pixels that one axis of the window reads; at least one."""
     neighbours = 1 if scale > 1 else 0
-    first = min(max(math.floor(start + _ROUNDING) - neighbours, 0), length - 1)
-    return first, max(min(math.ceil(end - _ROUNDING) + neighbours, length), first + 1)
+    first, last = math.floor(start + _ROUNDING) - neighbours, math.ceil(end - _ROUNDING) + neighbours
+    if 0 <= first < last <= length:
+        return first, last
+    first = min(max(first, 0), length - 1)
+    return first, max(min(last, length), first + 1)

@@ -22,13 +22,12 @@ class Ground(NamedTuple):
         if not len(runs.rows):
             return cls(runs, (0, 0, 0))
         lengths = (runs.ends - runs.starts).cumsum()
-        along = np.linspace(0, lengths[-1], _COLOUR_SAMPLES, endpoint=False)
+        along = np.arange(_COLOUR_SAMPLES) * (lengths[-1] / _COLOUR_SAMPLES)
         run = lengths.searchsorted(along, side="right")
         columns = (runs.ends[run] - lengths[run] + along) * image.shape[1] / runs.size[0]
         rows = (runs.rows[run] + 0.5) * image.shape[0] / runs.size[1]
-        red, green, blue = (
-            np.median(image[rows.astype(int), columns.astype(int)], axis=0).astype(int).tolist()
-        )
+        colours = np.sort(image[rows.astype(int), columns.astype(int)], axis=0, kind="stable")
+        red, green, blue = colours[_COLOUR_SAMPLES // 2].tolist()
         return cls(runs, (red, green, blue))
 
     @classmethod

@@ -16,7 +16,7 @@ from rrdata.roads.roadmap import RoadMap
 from rrdata.roads.runs import Runs
 from rrdata.utils import InputError, cache
 
-_ENTRY_VERSION = "2"  # of Ground.to_bytes and of the decoding of photos and users' maps
+_ENTRY_VERSION = "3"  # of Ground.to_bytes and of the decoding of photos and users' maps
 _ASPECT_TOLERANCE = 0.02
 
 

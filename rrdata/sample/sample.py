@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, Self, TypedDict, Unpack
@@ -146,8 +147,9 @@ class Sample:
         vars(copy).update(vars(self), **edits)
         if "canvas" in edits:
             vars(copy).pop("_rendered", None)
-        for array in (*copy.objects, copy.ignored, copy.others):
-            array.setflags(write=False)
+        if "objects" in edits or "ignored" in edits or "others" in edits:
+            for array in (*copy.objects, copy.ignored, copy.others):
+                array.setflags(write=False)
         return copy
 
     @cached_property
@@ -334,15 +336,22 @@ class Sample:
 
     def warped(self, warp: Warp, size: Size) -> Self:
         """Move everything by `warp` into a window of `size`, without rendering. Boxes are not clipped."""
+        # All boxes move in one call, since NumPy's cost is for each call.
+        sets = self.boxes, self.ignored, self.others, self.paste_rects, self.focus
+        moved, ends = (
+            warp.boxes(np.concatenate(sets)).astype(np.float32),
+            accumulate(map(len, sets), initial=0),
+        )
+        boxes, ignored, others, paste_rects, focus = (moved[start:end] for start, end in pairwise(ends))
         return self.edited(
             canvas=self.canvas.moved(warp, size),
             view=self.view.moved(warp, size),
             roadmap=self.roadmap.moved(warp, size),
-            objects=self.objects._replace(boxes=warp.boxes(self.boxes).astype(np.float32)),
-            ignored=warp.boxes(self.ignored).astype(np.float32),
-            others=warp.boxes(self.others).astype(np.float32),
-            paste_rects=warp.boxes(self.paste_rects).astype(np.float32),
-            focus=warp.boxes(self.focus).astype(np.float32),
+            objects=Objects(boxes, *self.objects[1:]),
+            ignored=ignored,
+            others=others,
+            paste_rects=paste_rects,
+            focus=focus,
             panes=tuple(pane.moved(warp, size) for pane in self.panes),
         )
 

@@ -1,5 +1,6 @@
 """Changes of colour, as one matrix that is applied when the window is rendered."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,15 +13,18 @@ from rrdata.utils import InputError
 
 _TO_GREY = np.tile([0.299, 0.587, 0.114], (3, 1))  # ITU-R BT.601
 _ABOUT_GREY = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)  # the cross product with that axis
+_SAME = np.eye(3)
+_TURNING = np.dstack([_SAME, _ABOUT_GREY, _ABOUT_GREY @ _ABOUT_GREY])  # the terms of Rodrigues' formula
 _PIVOT = 114  # contrast turns about ImageNet's mean grey, since the picture's own would need its pixels
 
 
 def colour_matrix(brightness: float, contrast: float, saturation: float, hue: float) -> Floats:
     """(3, 4) for three factors, where 1 changes nothing, and a `hue` shift in turns. Grey stays grey."""
-    angle = 2 * np.pi * hue
-    rotation = np.eye(3) + np.sin(angle) * _ABOUT_GREY + (1 - np.cos(angle)) * _ABOUT_GREY @ _ABOUT_GREY
-    linear = brightness * contrast * (saturation * np.eye(3) + (1 - saturation) * _TO_GREY) @ rotation
-    return np.column_stack([linear, np.full(3, brightness * (1 - contrast) * _PIVOT)])
+    angle, gain = 2 * math.pi * hue, brightness * contrast
+    turn = np.array([1, math.sin(angle), 1 - math.cos(angle)])
+    matrix = np.full((3, 4), brightness * (1 - contrast) * _PIVOT, np.float64)
+    matrix[:, :3] = gain * (saturation * _SAME + (1 - saturation) * _TO_GREY) @ (_TURNING @ turn)
+    return matrix
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ class ColorJitter(Transform):
     def apply(self, sample: Sample, rng: np.random.Generator) -> Sample:
         if rng.random() >= self.p:
             return sample
-        changes = rng.uniform(-1, 1, 4) * (self.brightness, self.contrast, self.saturation, self.hue)
-        layer = Recolour(colour_matrix(*(np.add(changes, (1, 1, 1, 0)))), sample.unpadded)
+        limits = self.brightness, self.contrast, self.saturation, self.hue
+        brightness, contrast, saturation, hue = (limit * (2 * rng.random() - 1) for limit in limits)
+        layer = Recolour(colour_matrix(1 + brightness, 1 + contrast, 1 + saturation, hue), sample.unpadded)
         return sample.edited(canvas=sample.canvas.with_layer(layer))

@@ -36,12 +36,12 @@ def crop(sample: Sample, left: int, top: int, size: Size, largest: Size | None =
     An object stays, clipped, if more than half of it is inside and it fits in `largest`, which by default is
     the window. What can be seen of the rest joins `others`.
     """
-    keep = survives_crop(sample.boxes, left, top, size, largest)
     moved = sample.warped(Warp.from_corner(left, top), size)
     clipped = geometry.clip(moved.boxes, size)
+    keep = _survives(sample.boxes, clipped, largest or size)
     truncated = moved.objects.truncated | (clipped != moved.boxes).any(axis=1)
     return moved.edited(
-        objects=moved.objects._replace(boxes=clipped, truncated=truncated).select(keep),
+        objects=moved.objects._replace(boxes=clipped, truncated=truncated).select(keep.nonzero()[0]),
         ignored=_visible_parts(moved.ignored, size),
         others=_visible_parts(np.concatenate([moved.others, clipped[~keep]]), size),
         paste_rects=_visible_parts(moved.paste_rects, size),
@@ -107,8 +107,8 @@ def random_window(
     sample: Sample, size: Size, on_object: float, rng: np.random.Generator, largest: Size | None = None
 ) -> Sample:
     """What `RandomCrop` does, for a `size` in width and height. `largest` is as for `crop`."""
-    room = np.maximum(np.subtract(sample.size, size), 0)
-    left, top = (rng.random(2) * (room + 1)).astype(int).tolist()
+    room = max(sample.size[0] - size[0], 0), max(sample.size[1] - size[1], 0)
+    left, top = (int(rng.random() * (spare + 1)) for spare in room)
     fitting = sample.focus[_fits(sample.focus, size)]
     if not len(fitting):
         if not (on_object and rng.random() < on_object):
@@ -117,11 +117,16 @@ def random_window(
                 return cropped
         fitting = sample.boxes[_fits(sample.boxes, size)]
     if len(fitting):
-        box = fitting[rng.integers(len(fitting))]
-        last = np.minimum(np.maximum(np.floor(box[:2]), 0), room).astype(int)
-        first = np.minimum(np.maximum(np.ceil(box[2:]) - size, 0), last).astype(int)
-        left, top = rng.integers(first, last + 1).tolist()
+        x1, y1, x2, y2 = fitting[int(rng.random() * len(fitting))].tolist()
+        left, top = _holding(x1, x2, size[0], room[0], rng), _holding(y1, y2, size[1], room[1], rng)
     return crop(sample, left, top, size, largest)
+
+
+def _holding(start: float, end: float, length: int, room: int, rng: np.random.Generator) -> int:
+    """Where, from 0 to `room`, a window of `length` begins if it holds the span from `start` to `end`."""
+    last = min(max(math.floor(start), 0), room)
+    first = min(max(math.ceil(end) - length, 0), last)
+    return first + int(rng.random() * (last + 1 - first))
 
 
 def _fits(boxes: Boxes, size: Size) -> Flags:
@@ -131,7 +136,12 @@ def _fits(boxes: Boxes, size: Size) -> Flags:
 def survives_crop(boxes: Boxes, left: int, top: int, size: Size, largest: Size | None = None) -> Flags:
     """Which `boxes` stay in the window of `size` at (`left`, `top`). `largest` is as for `crop`."""
     inside = geometry.clip(boxes - np.array([left, top, left, top], np.float32), size)
-    return (2 * geometry.areas(inside) > geometry.areas(boxes)) & _fits(boxes, largest or size)
+    return _survives(boxes, inside, largest or size)
+
+
+def _survives(boxes: Boxes, clipped: Boxes, largest: Size) -> Flags:
+    width, height = geometry.sizes(boxes).T
+    return (2 * geometry.areas(clipped) > width * height) & (width <= largest[0]) & (height <= largest[1])
 
 
 def _visible_parts(boxes: Boxes, size: Size) -> Boxes:

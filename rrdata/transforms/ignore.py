@@ -17,7 +17,12 @@ def mask_ignored(sample: Sample) -> Sample:
         canvas=sample.canvas.with_layer(Fill(sample.ignored)), roadmap=sample.roadmap.without(sample.ignored)
     )
     # The slack keeps "exactly half" on one side whatever rounding an earlier scaling left.
-    hidden = geometry.covered_areas(sample.boxes, sample.ignored) >= 0.4999 * geometry.areas(sample.boxes)
+    halves = 0.4999 * geometry.areas(sample.boxes)
+    hidden = np.zeros(len(halves), bool)
+    # The sum counts overlapping regions twice, so it is only a quick bound.
+    suspects = geometry.intersections(sample.boxes, sample.ignored).sum(axis=1) >= halves
+    if suspects.any():
+        hidden[suspects] = geometry.covered_areas(sample.boxes[suspects], sample.ignored) >= halves[suspects]
     return masked.select(~hidden) if hidden.any() else masked
 
 

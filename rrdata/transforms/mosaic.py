@@ -68,8 +68,10 @@ class Mosaic(PhotoDrawer):
         """An object that fits the whole crop must not go unlabelled merely because the pane is smaller."""
         whole = self._whole.width_and_height
         sides = geometry.sizes(sample.boxes)
-        too_large = (sides > size).any(axis=1) & (sides <= whole).all(axis=1)
-        if too_large.any():
+        if (
+            sides.max(initial=0) > min(size)
+            and (too_large := (sides > size).any(axis=1) & (sides <= whole).all(axis=1)).any()
+        ):
             held = sample.focus if len(sample.focus) else sample.boxes[too_large]
             room = (np.subtract(size, _SLACK) / geometry.sizes(held)).min()
             if room < 1 and (geometry.sizes(held) <= whole).all():

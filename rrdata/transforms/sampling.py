@@ -59,9 +59,13 @@ class BalancedSampling(PhotoDrawer):
         row = chances.searchsorted(rng.random() * chances[-1])
         if self.data is not None:
             sample = earlier(self.data[int(photos[row])], rng)
-        boxes = sample.boxes[sample.labels == labels[row]]
+        rows = (sample.labels == labels[row]).nonzero()[0]
         # There is none if an earlier step dropped them.
-        return sample.edited(focus=boxes[rng.integers(len(boxes), size=1)]) if len(boxes) else sample
+        return (
+            sample.edited(focus=sample.boxes[rows[int(rng.random() * len(rows))], None])
+            if len(rows)
+            else sample
+        )
 
     def __repr__(self) -> str:
         return f"BalancedSampling(p={self.p})"

@@ -23,7 +23,7 @@ def assert_clean(before, after):
     assert np.array_equal(after.boxes[~after.pasted], before.boxes)
     if len(rects):
         layer = after.canvas.layers[-1][0]
-        own = np.array([origin is None for origin in layer.origins])
+        own = np.full(len(layer.sources), layer.donors is None)
         visible = np.concatenate([before.boxes, before.others])
         carried = geometry.intersections(layer.sources[own], visible) > 0.15 * geometry.areas(visible)
         assert np.array_equal(carried.sum(axis=1), geometry.touches(rects[own], after.boxes).sum(axis=1))
