@@ -75,7 +75,7 @@ def initialise(model: RRNet, classes: Sequence[str], source: Path, backbone: str
 
     Args:
         model: the network to load into.
-        classes: its class names. Heatmap rows are matched by name.
+        classes: its class names. The rows of each class are matched by name.
         source: one of our runs or checkpoints, an original RRNet's, or CenterNet's Hourglass.
         backbone: the model's `model.backbone` setting.
     """
@@ -88,7 +88,7 @@ def initialise(model: RRNet, classes: Sequence[str], source: Path, backbone: str
             path, None, f"has another backbone; use --set model.backbone={theirs.config.model.backbone}"
         )
     weights, own = dict(theirs.weights) if theirs else translate(content), model.state_dict()
-    for key in [key for key in weights if ".heatmap." in key and key in own]:
+    for key in [key for key in weights if re.search(r"\.(heatmap|quality)\.", key) and key in own]:
         names = theirs.classes if theirs else _original_classes(len(weights[key]))
         rows, weights[key] = weights[key], own[key].clone()
         shared = [name for name in classes if name in names]

@@ -6,6 +6,7 @@ _MODERN: dict[str, Any] = {
     "model.pretrained": True,
     "model.log_sizes": True,
     "model.heatmap_bias": -4.0,
+    "model.rescore": True,
     "train.box_reach": 1,  # a peak often misses the centre by a cell, and the box is read from there
     "train.optimizer": "muon",  # in a short run it learns about a third more AP than AdamW
     "train.weight_decay": 0.05,

@@ -10,6 +10,7 @@ HOURGLASS = "hourglass104"
 PresetName = Literal["tiny", "base", "paper"]
 # What a version 1 config, which had no such keys, meant.
 VERSION_1: dict[str, Any] = {
+    "model.rescore": False,
     "recipe.balanced": 0.0,
     "recipe.mosaic": 0.0,
     "recipe.turns": False,
@@ -27,6 +28,7 @@ class ModelSettings(Settings):
     strip: int = Field(default=17, ge=1, le=63)  # the length of the size head's 1xk and kx1 kernels
     log_sizes: bool = False
     heatmap_bias: float = -2.19
+    rescore: bool = False  # stage 2 also judges each box's class and fit
 
 
 class ProposalSettings(Settings):

@@ -112,12 +112,12 @@ class Detector:
         for first in outputs:
             tile, parts = first[0], chain([first], outputs)
             passes = [self._join_tiles([part for _, part in islice(parts, count)]) for count in tile.counts]
-            stage1, final, scores, labels = map(torch.cat, zip(*passes, strict=True))
+            found = Candidates._make(map(torch.cat, zip(*passes, strict=True)))
             size, test = torch.tensor(tile.image_size), self.config.test
             most = cap or test.max_detections * max(tile.counts)
             stages = [
-                final_detections(boxes, scores, labels, size, torch.tensor(test.min_score), most)
-                for boxes in ([final, stage1] if with_stage1 else [final])
+                final_detections(boxes, scores, found.labels, size, torch.tensor(test.min_score), most)
+                for boxes, scores in [(found.boxes, found.scores), found[:2]][: 1 + with_stage1]
             ]
             yield [Detections._make(field.numpy() for field in stage) for stage in stages]
 
@@ -150,10 +150,12 @@ class Detector:
             while indices := list(islice(alike, max(self.config.test.tile**2 // (shape[0] * shape[1]), 1))):
                 fields = self._run_network([inputs[index] for index in indices])
                 for index, *row in zip(indices, *fields, strict=True):
-                    stage1, final, scores, labels = (field[row[2] > 0] for field in row)
-                    moved = (inputs[index].to_image.boxes(boxes.numpy()) for boxes in (stage1, final))
+                    kept = Candidates._make(field[row[1] > 0] for field in row)
+                    moved = (
+                        inputs[index].to_image.boxes(one.numpy()) for one in (kept.stage1_boxes, kept.boxes)
+                    )
                     stage1, final = (torch.from_numpy(boxes.astype(np.float32)) for boxes in moved)
-                    found[index] = Candidates(stage1, final, scores, labels)
+                    found[index] = kept._replace(stage1_boxes=stage1, boxes=final)
         return [found[index] for index in range(len(inputs))]
 
     @torch.inference_mode()
@@ -180,7 +182,7 @@ class Detector:
             return found
         # An object on a seam has candidate cells on both sides of it.
         groups = found.labels * (settings.nms == "class")
-        keep = hard_nms(found.stage1_boxes, found.scores, groups, settings.nms_iou)
+        keep = hard_nms(found.stage1_boxes, found.stage1_scores, groups, settings.nms_iou)
         return Candidates._make(field[keep] for field in found)
 
 

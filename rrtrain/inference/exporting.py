@@ -46,7 +46,7 @@ class _Graph(nn.Module):
     def forward(self, pixels: Tensor, scaled: Tensor, size: Tensor, min_score: Tensor) -> tuple[Tensor, ...]:
         scaled, size = scaled.flip(0), size.flip(0)
         window = torch.cat([torch.zeros_like(scaled), scaled])
-        _, boxes, scores, labels = self.network.detect(
+        _, _, boxes, scores, labels = self.network.detect(
             pixels.byte(), window[None], self.test.peaks_only, min_score
         )
         boxes = boxes[0] * (size / scaled).repeat(2)

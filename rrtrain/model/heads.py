@@ -1,5 +1,7 @@
 """The heads of both stages. All return float32, whatever precision they compute in."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -8,6 +10,9 @@ from torchvision.ops import roi_align
 from rrtrain.config import ModelSettings
 from rrtrain.model.decoding import at_cells, divide
 from rrtrain.model.layers import conv_bn
+
+_QUALITY_WIDTH, _QUALITY_BIAS = 256, -3.0
+_LEAST_SIZE = 0.25  # cells
 
 
 class DenseHeads(nn.Module):
@@ -58,10 +63,17 @@ class OffsetHead(nn.Module):
         return self.offset(self.hidden(_neighbourhoods(features, cells)).relu_()).float()
 
 
-class ReRegression(nn.Module):
-    """Stage 2: a 3x3 RoIAlign, a bottleneck, and four deltas for each proposal."""
+class Refinement(NamedTuple):
+    """What stage 2 says of (B, K) proposals."""
 
-    def __init__(self, channels: int) -> None:
+    deltas: Tensor  # (B, K, 4)
+    logits: Tensor  # (B, K, classes): how well the refined box fits an object of each class; or (B, K, 0)
+
+
+class ReRegression(nn.Module):
+    """Stage 2: a 3x3 RoIAlign, a bottleneck, four deltas, and a logit for each of `classes`, if any."""
+
+    def __init__(self, channels: int, classes: int) -> None:
         super().__init__()
         narrow = max(channels // 4, 32)
         self.bottleneck = nn.Sequential(
@@ -71,9 +83,14 @@ class ReRegression(nn.Module):
         # Until it is trained, this stage leaves boxes as they are.
         for parameter in self.deltas.parameters():
             nn.init.zeros_(parameter)
+        self.rescores = classes > 0
+        if self.rescores:
+            self.quality_hidden = nn.Linear(9 * channels + 2, _QUALITY_WIDTH)
+            self.quality = nn.Linear(_QUALITY_WIDTH, classes)
+            nn.init.constant_(self.quality.bias, _QUALITY_BIAS)
 
-    def forward(self, features: Tensor, boxes: Tensor) -> Tensor:
-        """(B, K, 4) deltas for (B, K, 4) xyxy boxes in cells."""
+    def forward(self, features: Tensor, boxes: Tensor) -> Refinement:
+        """For (B, K, 4) xyxy boxes in cells."""
         images = (
             torch.arange(boxes.shape[0], device=boxes.device).view(-1, 1, 1).expand(-1, boxes.shape[1], 1)
         )
@@ -81,8 +98,13 @@ class ReRegression(nn.Module):
         # RoIAlign wants float32 with channels first, and would otherwise copy the features twice.
         features = features.to(torch.float32, memory_format=torch.contiguous_format)
         pooled = roi_align(features, rois, 3, aligned=False).contiguous(memory_format=torch.channels_last)
-        hidden = (self.bottleneck(pooled) + pooled).relu_().mean(dim=(2, 3), keepdim=True)
-        return self.deltas(hidden).float().view(boxes.shape)
+        grid = (self.bottleneck(pooled) + pooled).relu_()
+        deltas = self.deltas(grid.mean(dim=(2, 3), keepdim=True)).float().view(boxes.shape)
+        if not self.rescores:
+            return Refinement(deltas, deltas[..., :0])
+        log_sizes = (rois[:, 3:] - rois[:, 1:3] + _LEAST_SIZE).log()  # which pooling hides
+        hidden = self.quality_hidden(torch.cat([grid.flatten(1), log_sizes.to(grid.dtype)], dim=1)).relu_()
+        return Refinement(deltas, self.quality(hidden).float().unflatten(0, boxes.shape[:2]))
 
 
 def _neighbourhoods(features: Tensor, cells: Tensor) -> Tensor:

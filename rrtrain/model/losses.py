@@ -16,6 +16,7 @@ from rrtrain.model.targets import BoxTargets
 LOSSES = ("heatmap", "size", "offset", "refine")
 _MAX_LOGIT = math.log(9999)  # the paper's clamp of p to [1e-4, 1 - 1e-4], which half precision cannot hold
 _MATCH_IOU = 0.5
+_WORTHLESS_IOU, _PERFECT_IOU = 0.4, 0.9  # between them, quality is about the share of AP's thresholds passed
 
 
 def rrnet_losses(
@@ -27,6 +28,8 @@ def rrnet_losses(
     masked: bool = False,
 ) -> Tensor:
     """(4,) unweighted, in the order of `LOSSES`. The first three are averaged over stacks.
+
+    The last holds all of stage 2: its boxes and, if it rescores them, their quality.
 
     Args:
         outputs: the network's.
@@ -47,6 +50,9 @@ def rrnet_losses(
     ]
     proposals = outputs.proposals
     refine = refine_loss(outputs.deltas, proposals.boxes * STRIDE, proposals.valid, batch.boxes, refine_beta)
+    if outputs.qualities.shape[2]:
+        refined = deltas.decode(proposals.boxes * STRIDE, outputs.deltas.detach())
+        refine = refine + quality_loss(outputs.qualities, refined, proposals.valid, batch.boxes, batch.labels)
     return torch.stack([*(torch.stack(losses).mean() for losses in per_stack), refine])
 
 
@@ -103,6 +109,16 @@ def refine_loss(predicted: Tensor, proposals: Tensor, valid: Tensor, truth: Tens
     wanted = deltas.encode(proposals, truth.gather(1, best[..., None].expand(-1, -1, 4)))
     errors = functional.smooth_l1_loss(predicted.float(), wanted, reduction="none", beta=beta).mean(dim=2)
     return ((errors * matched).sum(dim=1) / matched.sum(dim=1).clamp(min=1)).mean()
+
+
+def quality_loss(logits: Tensor, boxes: Tensor, valid: Tensor, truth: Tensor, labels: Tensor) -> Tensor:
+    """Cross-entropy of (B, K, classes) logits towards each box's fit to its best true one, in that class."""
+    best_ious, best = _ious(boxes, functional.pad(truth, (0, 0, 0, 1))).max(dim=2)
+    quality = ((best_ious - _WORTHLESS_IOU) / (_PERFECT_IOU - _WORTHLESS_IOU)).clamp(0, 1)
+    classes = torch.arange(logits.shape[2], device=logits.device)
+    wanted = quality[..., None] * (functional.pad(labels, (0, 1)).gather(1, best)[..., None] == classes)
+    errors = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none").sum(dim=2)
+    return (errors * valid).sum() / valid.sum().clamp(min=1)
 
 
 def _ious(a: Tensor, b: Tensor) -> Tensor:

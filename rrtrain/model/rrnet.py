@@ -9,10 +9,13 @@ from torch import Tensor, nn
 from rrtrain.config import HOURGLASS, ModelSettings, ProposalSettings
 from rrtrain.model import deltas
 from rrtrain.model.decoding import at_cells, boxes_at, local_maxima, top_cells
-from rrtrain.model.heads import DenseHeads, OffsetHead, ReRegression
+from rrtrain.model.heads import DenseHeads, OffsetHead, Refinement, ReRegression
 from rrtrain.model.hourglass import Hourglass
 from rrtrain.model.layers import STRIDE, Backbone
 from rrtrain.model.proposals import Proposals, survivors
+
+_WORTH_RESCORING = 0.01
+_STAGE2_SHARE = 0.6  # in the geometric mean of the two stages' scores; 0.5 to 0.75 do equally well
 
 
 class StackMaps(NamedTuple):
@@ -28,13 +31,15 @@ class Outputs(NamedTuple):
     sizes: list[Tensor]  # (B, N, 2) at the objects' cells
     offsets: list[Tensor]
     proposals: Proposals
-    deltas: Tensor  # (B, K, 4)
+    deltas: Tensor  # these two are stage 2's `Refinement`
+    qualities: Tensor
 
 
 class Candidates(NamedTuple):
     """K places for detections in each of B images. An unused place scores 0."""
 
     stage1_boxes: Tensor  # (B, K, 4) xyxy pixels
+    stage1_scores: Tensor  # (B, K)
     boxes: Tensor  # (B, K, 4)
     scores: Tensor  # (B, K)
     labels: Tensor  # (B, K)
@@ -72,7 +77,7 @@ class RRNet(nn.Module):
         self.offsets = nn.ModuleList(
             OffsetHead(backbone.channels, settings.width) for _ in range(backbone.stacks)
         )
-        self.refine = ReRegression(backbone.channels)
+        self.refine = ReRegression(backbone.channels, classes if settings.rescore else 0)
 
     def forward(self, images: Tensor, cells: Tensor) -> Outputs:
         """For training: (B, 3, H, W) uint8 `images`, whose objects are at the (B, N) flat `cells`."""
@@ -87,7 +92,7 @@ class RRNet(nn.Module):
             sizes,
             offsets,
             proposals,
-            self.refine(last.features, proposals.boxes),
+            *self.refine(last.features, proposals.boxes),
         )
 
     def detect(
@@ -99,7 +104,7 @@ class RRNet(nn.Module):
             images: (B, 3, H, W) uint8 RGB.
             windows: (B, 4) xyxy pixels; only cells that touch its window propose a box in an image.
             peaks_only: whether only local maxima of the heatmap do.
-            min_score: the lowest confidence that is kept.
+            min_score: the lowest confidence that is wanted. Some lower ones may be given too.
         """
         features = self.dense.backbone(self.dense.backbone.normalize(images))[-1]
         heads = cast(DenseHeads, self.dense.heads[-1])
@@ -113,16 +118,24 @@ class RRNet(nn.Module):
         boxes, scores, labels, valid = self._propose(
             features, logits.where(owned, -torch.inf), self.proposal_settings.candidates, heads.sizes_at
         )
-        valid = valid & (scores >= min_score)
+        # Stage 2 may raise a score past a high `min_score`.
+        hopeful = scores >= (_WORTH_RESCORING if self.refine.rescores else torch.inf)
+        valid = valid & ((scores >= min_score) | hopeful)
         boxes = boxes * valid[..., None]  # so that RoIAlign spends no time on the rest
-        refined = deltas.decode(boxes * STRIDE, self._refine_in_rows(features, boxes))
-        return Candidates(boxes * STRIDE, refined, scores * valid, labels)
+        refinement, final = self._refine_in_rows(features, boxes), scores
+        if self.refine.rescores:
+            quality = refinement.logits.gather(2, labels[..., None])[..., 0].sigmoid()
+            final = scores ** (1 - _STAGE2_SHARE) * quality**_STAGE2_SHARE
+        refined = deltas.decode(boxes * STRIDE, refinement.deltas)
+        return Candidates(boxes * STRIDE, scores * valid, refined, final * valid, labels)
 
-    def _refine_in_rows(self, features: Tensor, boxes: Tensor) -> Tensor:
+    def _refine_in_rows(self, features: Tensor, boxes: Tensor) -> Refinement:
         """`refine`, with memory read from the top down, which more than halves its time on a CPU."""
         features = features.transpose(1, 2).contiguous().transpose(1, 2)  # turns channels first, row by row
-        order = boxes[..., 1:2].argsort(dim=1, stable=True).expand_as(boxes)
-        return torch.zeros_like(boxes).scatter(1, order, self.refine(features, boxes.gather(1, order)))
+        order = boxes[..., 1:2].argsort(dim=1, stable=True)
+        found = torch.cat(self.refine(features, boxes.gather(1, order.expand_as(boxes))), dim=2)
+        found = torch.zeros_like(found).scatter(1, order.expand_as(found), found)
+        return Refinement(found[..., :4], found[..., 4:])
 
     def propose(self, maps: StackMaps, logits: Tensor, count: int) -> Proposals:
         """Boxes from `maps` at the `count` highest `logits`, after NMS. They are cut off from the graph."""

@@ -99,4 +99,29 @@ def test_detecting_in_a_batch_leaves_no_tensor_on_the_cpu():
                 setattr(module, name, torch.nn.Parameter(torch.empty(tensor.shape, device="cuda:0")))
         images = torch.empty(2, 3, 64, 96, dtype=torch.uint8, device="cuda:0")
         found = model.detect(images, torch.empty(2, 4, dtype=torch.long, device="cuda:0"), True, 0.01)
-    assert [(field.device.type, *field.shape[:2]) for field in found] == [("cuda", 2, 3 * 16 * 24)] * 4
+    assert [(field.device.type, *field.shape[:2]) for field in found] == [("cuda", 2, 3 * 16 * 24)] * 5
+
+
+@pytest.mark.parametrize("size", [(2, 2), (12, 18), (11, 18), (12, 7)])
+def test_the_quicker_pooling_is_exact(size):
+    pool, x = (
+        torch.nn.MaxPool2d(3, 2, 1),
+        torch.randn(2, 5, *size, generator=torch.Generator().manual_seed(0)),
+    )
+    quick = folded(torch.nn.Sequential(pool))
+    assert type(quick[0]) is not type(pool)
+    assert torch.equal(quick(x), pool(x))
+
+
+@torch.no_grad()
+def test_rescoring_changes_the_final_scores_of_each_class_and_not_stage_ones():
+    torch.manual_seed(0)
+    model = RRNet(2, ModelSettings(backbone="test_resnet", width=16, rescore=True), ProposalSettings()).eval()
+    model.refine.quality.weight.zero_()
+    model.refine.quality.bias.copy_(torch.tensor([0.9, 0.1]).logit())
+    images = torch.randint(256, (1, 3, 64, 96), dtype=torch.uint8)
+    found = model.detect(images, torch.tensor([[0, 0, 96, 64]]), True, 0.01)
+    assert set(found.labels[found.scores > 0].tolist()) == {0, 1}
+    torch.testing.assert_close(
+        found.scores, found.stage1_scores**0.4 * torch.tensor([0.9, 0.1])[found.labels] ** 0.6
+    )
