@@ -29,12 +29,13 @@ def run_help(rounds: int) -> None:
 @click.argument("scored", type=PATH)
 @click.option("--only", type=click.Choice(["samples", "large", "steps", "scoring", "soft-nms", "help"]))
 @click.option("--rounds", default=5, show_default=True)
-def main(data: Path, results: Path, scored: Path, only: str | None, rounds: int) -> None:
+@click.option("--python", type=PATH, help="Of an environment with AlbumentationsX and DALI.")
+def main(data: Path, results: Path, scored: Path, only: str | None, rounds: int, python: Path | None) -> None:
     use_one_core()
     with tempfile.TemporaryDirectory() as scratch:
         parts = {
-            "samples": partial(samples.run, data, Path(scratch)),
-            "large": partial(samples.run_large, data, Path(scratch)),
+            "samples": partial(samples.run, data, Path(scratch), python),
+            "large": partial(samples.run_large, data, Path(scratch), python),
             "steps": partial(steps.run, data, Path(scratch)),
             "scoring": partial(scoring.run_scoring, results, scored, Path(scratch)),
             "soft-nms": partial(scoring.run_soft_nms, data),

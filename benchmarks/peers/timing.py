@@ -24,11 +24,17 @@ def each(function: Callable[..., object], items: Iterable[object]) -> Job:
     return lambda: deque(map(function, items), maxlen=0)
 
 
-def median_ms(jobs: dict[str, Job], rounds: int, per: int = 1) -> dict[str, float]:
-    """Run the jobs in turn, so that a noisy moment hits all alike. A first round only warms up."""
+def median_ms(
+    jobs: dict[str, Job], rounds: int, per: int = 1, before: Job = lambda: None
+) -> dict[str, float]:
+    """Run the jobs in turn, so that a noisy moment hits all alike. A first round only warms up.
+
+    `before` is done ahead of each, and not timed.
+    """
     seconds: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds + 1):
         for name, job in jobs.items():
+            before()
             start = time.perf_counter()
             job()
             seconds[name].append(time.perf_counter() - start)

@@ -39,7 +39,11 @@ class _Cut(NamedTuple):
     flaws: float
 
 
-def load_bank(data: Sequence[Sample], choice: ClassChoice) -> DonorBank:
+def load_bank(data: Sequence[Sample], choice: ClassChoice, with_roads: bool = False) -> DonorBank:
+    """The bank of `data`'s objects that are in `choice`.
+
+    If it must be built `with_roads`, each photo that is decoded for it gets its road map too.
+    """
     if not len(data) or not isinstance(data[0], Sample):
         raise InputError(
             "donors must be a sequence of one or more samples, such as a dataset or a slice of one"
@@ -48,7 +52,7 @@ def load_bank(data: Sequence[Sample], choice: ClassChoice) -> DonorBank:
     choice = choice.for_bank(names)
     parts = [_identity(sample, names) for sample in with_bar(data, len(data), "looking for the donor bank")]
     key = cache.digest(_VERSION, cv2.__version__, repr((choice, names)), *parts)
-    return DonorBank(cache.locate("banks", key, lambda: _build(data, choice)))
+    return DonorBank(cache.locate("banks", key, lambda: _build(data, choice, with_roads)))
 
 
 def _identity(sample: Sample, names: Names) -> str:
@@ -63,7 +67,7 @@ def _identity(sample: Sample, names: Names) -> str:
     return cache.digest(picture, sample.name, str(sample.size), *(array.tobytes() for array in arrays))
 
 
-def _build(data: Sequence[Sample], choice: ClassChoice) -> bytes:
+def _build(data: Sequence[Sample], choice: ClassChoice, with_roads: bool) -> bytes:
     """Choose patches from the boxes alone, and then decode only the photos that hold them."""
     names, rng = data[0].classes, np.random.default_rng(0)
     norms = donors.ClassNorms.of(with_bar(data, len(data), "measuring the classes"))
@@ -91,6 +95,8 @@ def _build(data: Sequence[Sample], choice: ClassChoice) -> bytes:
     def cut_image(turn: int) -> list[_Cut]:
         image = needed[turn]
         sample, (perspective, patches) = data[image], scenes[image]
+        if with_roads:
+            sample.roadmap.road()
         levels = patches.levels(perspective) + (perspective.scene_size(class_sizes) or 0)
         return [
             _cut(sample, patches.select(np.array([row])), levels[row], perspective.tilt)

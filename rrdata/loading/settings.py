@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
 
-from rrdata.datasets import Survey
-from rrdata.fillduck import MAX_DENSITY, MAX_PASTES, FillDuck, Pasting
+from rrdata.datasets import Survey, prepare_roads
+from rrdata.fillduck import MAX_DENSITY, MAX_PASTES, ClassChoice, FillDuck, Pasting, load_bank
 from rrdata.geometry import Floats
 from rrdata.loading.recipes import BALANCED, MOSAIC, train_recipe
 from rrdata.sample import Sample
@@ -63,6 +63,13 @@ class RecipeSettings(Settings):
         if 1 / _CLOSE_ENOUGH < scale < _CLOSE_ENOUGH:
             scale = 1.0
         return self.model_copy(update={"working_scale": float(f"{scale:.2g}")})
+
+    def prepare(self, data: Sequence[Sample]) -> None:
+        """Cache all that pasting needs of `data`, on all cores, and decode no photo twice for it."""
+        if self.fillduck == "default" and self.bank:
+            load_bank(data, ClassChoice.of(self.classes, self.weights), with_roads=True)
+        if self.fillduck != "off":
+            prepare_roads(data)
 
     def pasting(self, donors: Sequence[Sample]) -> Pasting | None:
         """The FillDuck that these settings describe, with any bank made from `donors`."""

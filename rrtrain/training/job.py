@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rrdata.datasets import Dataset, Survey, open_dataset, prepare_roads, survey
+from rrdata.datasets import Dataset, Survey, open_dataset, survey
 from rrdata.fillduck import FillDuck
 from rrdata.formats import absolute, find_splits, list_files, trained_map
 from rrdata.imaging import IMAGE_SUFFIXES
@@ -118,8 +118,7 @@ def plan_job(
 
     recipe = Compose([])
     if start < steps:
-        if config.recipe.fillduck != "off":
-            prepare_roads(train)
+        config.recipe.prepare(train)
         recipe = config.recipe.build(donors=train)
         notes += [str(step.forecast) for step in recipe.steps if isinstance(step, FillDuck) and step.forecast]
         notes.append(_pastes_per_crop(train, recipe, config.seed))

@@ -10,7 +10,7 @@ from rrdata.adapters.classes import CallerClasses
 from rrdata.adapters.draws import Draws
 from rrdata.adapters.paster import announce
 from rrdata.adapters.ultralytics.samples import TrainingSamples, as_shares, class_names, require_unhooked
-from rrdata.datasets import AnyPath, prepare_roads
+from rrdata.datasets import AnyPath
 from rrdata.fillduck import default_fillduck
 from rrdata.loading import DataConfig, fixed_size_recipe, updated
 from rrdata.transforms import Compose, Mosaic
@@ -46,8 +46,7 @@ def use_recipe(
     changes = {f"recipe.{key}": value for key, value in (settings | {"crop": dataset.imgsz}).items()}
     chosen = updated(DataConfig(), changes).recipe
     announce(f"preparing {len(samples)} photos for the recipe")
-    if chosen.fillduck != "off":
-        prepare_roads(samples)
+    chosen.prepare(samples)
     recipe, chosen, test_size = fixed_size_recipe(chosen, samples)
     if (pasting := default_fillduck(recipe)) and pasting.forecast:
         announce(str(pasting.forecast))

@@ -9,6 +9,9 @@ from PIL import Image
 import rrdata
 from rrdata import FillDuck, InputError, geometry
 from rrdata.fillduck import bank_building
+from rrdata.imaging import files
+from rrdata.imaging.windows import WindowReader
+from rrdata.loading import RecipeSettings
 from tests.support import inner, painted
 
 CARS = [[100 + 90 * column, 100, 140 + 90 * column, 130] for column in range(3)]
@@ -101,3 +104,12 @@ def test_donors_with_nothing_to_give_or_other_classes(demo):
         FillDuck(donors=demo)(painted([[9, 9, 20, 20]], [0], classes=["cow"]))
     with pytest.raises(InputError, match="one or more"):
         FillDuck(donors=[])
+
+
+def test_preparing_roads_and_bank_decodes_each_photo_once(demo_root, empty_cache, monkeypatch):
+    data, decoded, decode = rrdata.open_dataset(demo_root), [], files.decode
+    monkeypatch.setattr(files, "decode", lambda path: decoded.append(path.stem) or decode(path))
+    monkeypatch.setattr(WindowReader, "read", lambda *_: pytest.fail("decoded a window too"))
+    RecipeSettings().prepare(data)
+    RecipeSettings().build(data)
+    assert sorted(decoded) == data.names
