@@ -1,4 +1,4 @@
-"""FillDuck: copying small, rare objects to free places on the road."""
+"""FillDuck: copying rare objects to free places on the road."""
 
 from rrdata.fillduck.bank_building import load_bank
 from rrdata.fillduck.base import MAX_DENSITY, MAX_PASTES, Pasting

@@ -18,6 +18,7 @@ ClassKey = str | int  # a name or a label
 class ClassChoice:
     classes: tuple[ClassKey, ...] | None = None
     weights: tuple[tuple[ClassKey, float], ...] = ()
+    only_small: bool = False  # of VisDrone's classes, unless `classes` names others
 
     @classmethod
     def of(
@@ -38,7 +39,7 @@ class ClassChoice:
         table = np.sqrt(counts.max(initial=1) / np.maximum(counts, 1))
         for label, facts in enumerate(map(facts_of, names) if names and are_visdrones(names) else ()):
             if facts.visdrone_name or facts.role in ("region", "other"):
-                table[label] = facts.paste_weight
+                table[label] = 0 if facts.is_large and self.only_small else facts.paste_weight
         labels = [label_of(key, names) for key in self.classes or ()]
         if self.classes is not None:
             chosen = np.isin(np.arange(len(table)), labels)

@@ -53,13 +53,13 @@ class _Offer(NamedTuple):
 
 
 class FillDuck(Pasting):
-    """Copy small, rare objects to free places on the road, sized for perspective and blended in.
+    """Copy rare objects to free places on the road, sized for perspective and blended in.
 
     A paste never covers an object, an "others" box, an ignored region or another paste. If nothing can be
     pasted, the sample's `no_paste_reason` says why. With donors, `forecast` says what a photo gets.
 
     Args:
-        classes: names or labels to copy. By default VisDrone's six small classes; on other data, all.
+        classes: names or labels to copy. By default all, but for VisDrone's cars.
         density: pastes to aim for per road pixel, counting any photo as two megapixels; at least five.
         donors: samples whose objects may be pasted anywhere, such as the training split. Their bank is built
             now, or found in the cache. Without it, a sample gets copies of its own objects only.
@@ -185,6 +185,8 @@ class FillDuck(Pasting):
         tries, hand_on = (_SPARE_TRIES * count, self.pastes is not None) if self.bank else (count, True)
         uses = quotas.expected_uses(tries, offer.kinds, weights, offer.merits, offer.bounds, hand_on)
         picks = quotas.draw_donors(uses, rng)
+        if self.pastes is not None:  # a second draw stands in for those that find no place
+            picks = np.concatenate([picks, quotas.draw_donors(uses, rng)])
         plan, found = _placed(sample, offer, picks, count, spots)
         tried = offer.kinds[picks[: len(found)]]
         return plan, Trial(offer.rows if offer.bank else _NOTHING, tried, tried[found])

@@ -13,22 +13,23 @@ Names = tuple[str, ...] | None  # of a sample's classes, in the order of their l
 
 class ClassFacts(NamedTuple):
     visdrone_name: str | None = None  # how VisDrone spells the class, if it is one of its ten
-    paste_weight: float = 0  # how often FillDuck copies it on VisDrone; 0 if it is large
+    paste_weight: float = 0  # how often FillDuck copies it on VisDrone
     # A "region" holds objects that were not labelled; an "other" is an object that is not trained on.
     role: Literal["standing", "rider", "ridden", "region", "other"] | None = None
+    is_large: bool = False  # the paper copies only the others
 
 
-# The paper copies the six small classes. The three that are each under 4% of the objects weigh most.
+# Rare classes weigh most, and cars, which are two fifths of the objects, nothing.
 _VISDRONE = (
     ClassFacts("pedestrian", 1, "standing"),
     ClassFacts("people", 0.3, "rider"),
     ClassFacts("bicycle", 5, "ridden"),
-    ClassFacts("car"),
-    ClassFacts("van"),
-    ClassFacts("truck"),
+    ClassFacts("car", is_large=True),
+    ClassFacts("van", 2, is_large=True),
+    ClassFacts("truck", 2.5, is_large=True),
     ClassFacts("tricycle", 3, "ridden"),
     ClassFacts("awning-tricycle", 2.5, "ridden"),
-    ClassFacts("bus"),
+    ClassFacts("bus", 3, is_large=True),
     ClassFacts("motor", 1, "ridden"),
 )
 VISDRONE_CLASSES = tuple(str(facts.visdrone_name) for facts in _VISDRONE)
