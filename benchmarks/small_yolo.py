@@ -127,9 +127,8 @@ def main(
     model, writer = YOLO(last), ResultWriter(results, val.classes, "coco", val.coco_ids())
     for index, name in enumerate(val.names):
         pixels = val[index].image[..., ::-1].copy()
-        boxes = model.predict(pixels, imgsz=test_size, conf=0.001, max_det=500, verbose=False)[
-            0
-        ].boxes.numpy()
+        (result,) = model.predict(pixels, imgsz=test_size, conf=0.001, max_det=500, verbose=False)
+        boxes = result.boxes.cpu().numpy()
         found = Detections(boxes.xyxy, boxes.conf, boxes.cls.astype(int))
         writer.add(name, val.image_path(index).suffix, found, val.image_size(index))
     writer.finish()

@@ -32,6 +32,8 @@ _NOMINAL_PIXELS = 2e6  # every photo counts as this large, so the number of past
 _MAX_OWN = 32  # donors of the sample's own that are tried; keeps the cost linear in the number of objects
 _FEWEST_SPOTS, _SPOTS_PER_PASTE = 96, 8
 _SPARE_TRIES = 2  # for each paste, where the balance makes up for the small donors' better luck
+# In one photo a donor is tried at most so many times, or for this share of the pastes if that is more.
+_MAX_COPIES, _MAX_SHARE = 3, 1 / 8
 _HIDDEN_MERIT = 0.16  # of a partly hidden donor, beside a clear one
 _OWN_USES = 2  # where a bank has nothing that suits
 _UNUSABLE = (
@@ -180,6 +182,8 @@ class FillDuck(Pasting):
             return f"{offer}, and none in the bank suits the scene", nothing
         if offer.bank and balance:
             weights = weights[: len(balance.gains)] * balance.gains
+            # Where few donors suit a scene, they must not fill it with copies.
+            offer = offer._replace(bounds=np.minimum(offer.bounds, max(_MAX_COPIES, _MAX_SHARE * count)))
 
         # With a bank the classes' shares come before the number of pastes, unless the user set that.
         tries, hand_on = (_SPARE_TRIES * count, self.pastes is not None) if self.bank else (count, True)

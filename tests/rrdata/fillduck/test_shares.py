@@ -128,3 +128,8 @@ def test_an_empty_bank_leaves_the_weights_of_a_photos_own_donors_alone():
     balance, patches = calibrate(lambda *_: Trial(none, own, own), [None], np.ones(2), none, np.zeros(2), 1)
     assert balance.gains.tolist() == [1, 1]
     assert patches.tolist() == [1, 2]
+
+
+def test_a_lone_donor_does_not_fill_a_photo():
+    donor = painted([[20, 20, 30, 30]], [0], size=(640, 480), classes=NAMES, name="lone")
+    assert 0 < FillDuck(donors=[donor], density=0.00001)(donor, 0).pasted.sum() <= 3
