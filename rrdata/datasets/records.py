@@ -22,6 +22,7 @@ class _Record:
     photo: Photo  # never read, so that it holds no pixels
     road_file: Path | None
     versions: dict[Path, object]
+    size: int  # in bytes
     roadmap: RoadMap | None = None  # once it has been loaded
 
 
@@ -64,13 +65,14 @@ class Records:
         assert isinstance(photo, Photo)
         files = [photo.path, *label_files, *filter(None, [road_file])]
         versions: dict[Path, object] = {file: cache.settled_version(file) for file in files}
+        if stale := self._records.pop(key, None):
+            self._bytes -= stale.size
         if self._bytes > MAX_BYTES or None in versions.values():
             return sample
         bare = sample.edited(canvas=Canvas(None, sample.view), roadmap=RoadMap.empty(sample.size))
-        record = self._records[key] = _Record(bare, copy.copy(photo), road_file, versions)
-        self._bytes += _OVERHEAD + sum(
-            array.nbytes for array in (*sample.objects, sample.ignored, sample.others)
-        )
+        size = _OVERHEAD + sum(array.nbytes for array in (*sample.objects, sample.ignored, sample.others))
+        record = self._records[key] = _Record(bare, copy.copy(photo), road_file, versions, size)
+        self._bytes += size
         return sample.edited(roadmap=self._keeping_road(record, sample.roadmap))
 
     def _keeping_road(self, record: _Record, roadmap: RoadMap) -> RoadMap:
@@ -81,5 +83,6 @@ class Records:
         ground = load()
         if self._bytes <= MAX_BYTES:
             record.roadmap = RoadMap.over(record.sample.size, ground, record.road_file is not None)
+            record.size += 3 * ground.runs.rows.nbytes
             self._bytes += 3 * ground.runs.rows.nbytes
         return ground

@@ -87,6 +87,7 @@ class ReRegression(nn.Module):
         if self.rescores:
             self.quality_hidden = nn.Linear(9 * channels + 2, _QUALITY_WIDTH)
             self.quality = nn.Linear(_QUALITY_WIDTH, classes)
+            nn.init.zeros_(self.quality.weight)  # likewise, it leaves the order of the scores as it is
             nn.init.constant_(self.quality.bias, _QUALITY_BIAS)
 
     def forward(self, features: Tensor, boxes: Tensor) -> Refinement:

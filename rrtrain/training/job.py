@@ -91,6 +91,8 @@ def plan_job(
         raise InputError(
             "the hourglass shrinks such a crop to one cell; BatchNorm needs two images or a larger crop"
         )
+    if config.model.rescore and settings.refine_from == 1:
+        raise InputError("train.refine_from=1 never trains stage 2, so set model.rescore=false too")
     by_epochs = start + math.ceil((settings.epochs * len(train) - seen) / batching.total)
     steps = settings.steps or max(by_epochs, settings.min_steps, start)
     working_scale = config.recipe.fitted(found).scale

@@ -56,10 +56,14 @@ class TrainingSamples(Sequence[Sample]):
             part._entries = self._entries[index]
             return part
         name, entry = self._entries[index]
-        if sample := self._records.get(entry["im_file"]):
+        key = (
+            entry["im_file"],
+            hash(entry["cls"].tobytes() + entry["bboxes"].tobytes()),
+        )  # it may relabel them
+        if sample := self._records.get(key):
             return sample
         sample = self._read(name, entry)
-        return self._records.keep(entry["im_file"], sample, self._roadmaps.get(name), [])
+        return self._records.keep(key, sample, self._roadmaps.get(name), [])
 
     def _read(self, name: str, entry: dict[str, Any]) -> Sample:
         photo = Photo(Path(entry["im_file"]))

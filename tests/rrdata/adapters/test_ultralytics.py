@@ -216,3 +216,12 @@ def test_a_mosaics_tiles_keep_the_pastes_that_they_were_loaded_with(yolo_dataset
         boxes = corners(item["instances"].bboxes, item["img"].shape[1::-1])
         assert len(boxes) > COUNT
         assert item["cls"].ravel().tolist() == labels_seen(item["img"][..., ::-1], boxes)
+
+
+def test_samples_follow_labels_that_change_in_memory(yolo_dataset, monkeypatch):
+    monkeypatch.setattr("rrdata.utils.cache._CLOCK_TICK_NS", 0)
+    dataset = yolo_dataset()
+    samples = TrainingSamples(dataset)
+    assert len(samples[0].boxes) == COUNT
+    dataset.update_labels([0])
+    assert samples[0].labels.tolist() == [0] * 3

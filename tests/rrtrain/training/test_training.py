@@ -218,3 +218,7 @@ def test_the_demo_enlarged_to_4k_trains_about_as_well(demo_scores, tmp_path):
     print({key: (demo_scores[key], scores[key]) for key in ("AP", "AP50")})
     assert scores["AP50"] > demo_scores["AP50"] - 5
     assert scores["AP"] > demo_scores["AP"] - 8
+
+
+def test_rescoring_by_a_stage_that_is_never_trained_is_refused(demo_root, tmp_path):
+    assert "model.rescore=false" in train(demo_root, tmp_path, 2, "train.refine_from=1", status=1).output
