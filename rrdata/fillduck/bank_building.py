@@ -16,7 +16,7 @@ from rrdata.imaging import Photo
 from rrdata.sample import Names, Sample
 from rrdata.utils import InputError, cache, in_parallel, with_bar
 
-_VERSION = "8"  # part of the cache key: raise it with any change to a bank's content
+_VERSION = "9"  # part of the cache key: raise it with any change to a bank's content
 MAX_PER_CLASS, MAX_BYTES = 2000, 256 * 2**20
 _MAX_SIDE = 192  # larger patches are shrunk
 _MAX_PER_IMAGE = 96

@@ -27,7 +27,7 @@ from rrdata.sample import Origin, Sample
 from rrdata.transforms import Compose
 from rrdata.utils import InputError, in_parallel
 
-DENSITY = 0.00007  # above the paper's, since estimated maps hold only the surest part of the road
+DENSITY = 0.0001  # above the paper's, since estimated maps hold only the surest part of the road
 _NOMINAL_PIXELS = 2e6  # every photo counts as this large, so the number of pastes ignores resolution
 _MAX_OWN = 32  # donors of the sample's own that are tried; keeps the cost linear in the number of objects
 _FEWEST_SPOTS, _SPOTS_PER_PASTE = 96, 8
@@ -61,7 +61,7 @@ class FillDuck(Pasting):
     pasted, the sample's `no_paste_reason` says why. With donors, `forecast` says what a photo gets.
 
     Args:
-        classes: names or labels to copy. By default all, but for VisDrone's cars.
+        classes: names or labels to copy. By default all.
         density: pastes to aim for per road pixel, counting any photo as two megapixels; at least five.
         donors: samples whose objects may be pasted anywhere, such as the training split. Their bank is built
             now, or found in the cache. Without it, a sample gets copies of its own objects only.

@@ -19,17 +19,17 @@ class ClassFacts(NamedTuple):
     is_large: bool = False  # the paper copies only the others
 
 
-# Rare classes weigh most, and cars, which are two fifths of the objects, nothing.
+# Rare classes weigh most. Cars are common, but without them a detector gains less.
 _VISDRONE = (
     ClassFacts("pedestrian", 1, "standing"),
     ClassFacts("people", 0.3, "rider"),
     ClassFacts("bicycle", 5, "ridden"),
-    ClassFacts("car", is_large=True),
-    ClassFacts("van", 2, is_large=True),
-    ClassFacts("truck", 2.5, is_large=True),
+    ClassFacts("car", 2, is_large=True),
+    ClassFacts("van", 4, is_large=True),
+    ClassFacts("truck", 4, is_large=True),
     ClassFacts("tricycle", 3, "ridden"),
     ClassFacts("awning-tricycle", 2.5, "ridden"),
-    ClassFacts("bus", 3, is_large=True),
+    ClassFacts("bus", 4, is_large=True),
     ClassFacts("motor", 1, "ridden"),
 )
 VISDRONE_CLASSES = tuple(str(facts.visdrone_name) for facts in _VISDRONE)
