@@ -35,7 +35,7 @@ def pasting_options(command: Callable[..., None]) -> Callable[..., None]:
             "--fillduck", type=click.Choice(["default", "paper", "off"]), help="Which FillDuck pastes."
         ),
         click.option("--classes", metavar="A,B,...", help="Copy only these classes."),
-        click.option("--density", type=float, help="Pastes per road pixel. Default: 0.00007."),
+        click.option("--density", type=float, help="Pastes per road pixel. Default: 0.0001."),
         click.option(
             "--pastes",
             type=click.IntRange(0),

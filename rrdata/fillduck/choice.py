@@ -22,7 +22,10 @@ class ClassChoice:
 
     @classmethod
     def of(
-        cls, classes: Iterable[ClassKey] | None, weights: Mapping[Any, float] | None = None
+        cls,
+        classes: Iterable[ClassKey] | None,
+        weights: Mapping[Any, float] | None = None,
+        only_small: bool = False,
     ) -> "ClassChoice":
         if not isinstance(weights, Mapping | None):
             raise InputError('weights must map classes to numbers, as in {"bicycle": 5}')
@@ -31,7 +34,8 @@ class ClassChoice:
                 raise InputError(f"the weight of class {key!r} must be 0 or more, not {weight!r}")
         listed = [classes] if isinstance(classes, str | Integral) else classes
         keys = None if listed is None else tuple(map(_checked_key, listed))
-        return cls(keys, tuple((_checked_key(key), weight) for key, weight in (weights or {}).items()))
+        pairs = tuple((_checked_key(key), weight) for key, weight in (weights or {}).items())
+        return cls(keys, pairs, only_small)
 
     def table(self, names: Names, counts: Ints) -> Floats:
         """Each label's weight, given how many objects it has in the data; 0 for one that is not copied."""

@@ -61,7 +61,7 @@ class FillDuck(Pasting):
     pasted, the sample's `no_paste_reason` says why. With donors, `forecast` says what a photo gets.
 
     Args:
-        classes: names or labels to copy. By default all.
+        classes: names or labels to copy. By default all; with no `donors`, only VisDrone's small ones.
         density: pastes to aim for per road pixel, counting any photo as two megapixels; at least five.
         donors: samples whose objects may be pasted anywhere, such as the training split. Their bank is built
             now, or found in the cache. Without it, a sample gets copies of its own objects only.
@@ -82,7 +82,7 @@ class FillDuck(Pasting):
         pastes: int | None = None,
         exclude: Exclusions | None = None,
     ) -> None:
-        super().__init__(ClassChoice.of(classes, weights), density)
+        super().__init__(ClassChoice.of(classes, weights, only_small=donors is None), density)
         if pastes is not None and not (isinstance(pastes, Integral) and 0 <= pastes <= MAX_PASTES):
             raise InputError(f"pastes must be a whole number from 0 to {MAX_PASTES}, not {pastes}")
         if pastes is not None and density != DENSITY:

@@ -1,7 +1,6 @@
 """FillDuck as RRNet's authors defined it."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
@@ -28,7 +27,7 @@ class PaperFillDuck(Pasting):
     """
 
     def __init__(self, classes: Iterable[ClassKey] | None = None, density: float = DENSITY) -> None:
-        super().__init__(replace(ClassChoice.of(classes), only_small=True), density)
+        super().__init__(ClassChoice.of(classes, only_small=True), density)
 
     def plan(self, sample: Sample, rng: np.random.Generator) -> Plan | str:
         real = sample.edited(objects=sample.objects.select(~sample.pasted))

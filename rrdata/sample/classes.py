@@ -16,7 +16,7 @@ class ClassFacts(NamedTuple):
     paste_weight: float = 0  # how often FillDuck copies it on VisDrone
     # A "region" holds objects that were not labelled; an "other" is an object that is not trained on.
     role: Literal["standing", "rider", "ridden", "region", "other"] | None = None
-    is_large: bool = False  # the paper copies only the others
+    is_large: bool = False  # the paper copies only the others, and so does a FillDuck with no bank
 
 
 # Rare classes weigh most. Cars are common, but without them a detector gains less.

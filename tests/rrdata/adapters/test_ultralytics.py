@@ -151,7 +151,9 @@ def test_a_real_epoch_sees_right_classes_and_unchanged_validation(ultralytics, y
 
 def test_the_recipe_replaces_the_augmentation_until_mosaics_close(yolo_dataset, capsys):
     dataset = yolo_dataset(imgsz=128)
-    assert use_recipe(dataset, mosaic=1, balanced=1) == 896  # 480 pixels, with objects of 14 brought to 26
+    assert (
+        use_recipe(dataset, mosaic=1, balanced=1, density=0.00007) == 896
+    )  # 480 pixels, with objects of 14 brought to 26
     assert "FillDuck pastes about" in capsys.readouterr().err
     torch.manual_seed(0)
 

@@ -27,19 +27,25 @@ def scene(zoom=1, light=1.0, bicycle=None):
 
 
 def test_rare_classes_appear_where_an_image_has_none_at_its_scale():
-    result = FillDuck(donors=[scene(zoom=3, bicycle=(250, 0, 0))])(scene(zoom=2), 0)
+    result = FillDuck("bicycle", donors=[scene(zoom=3, bicycle=(250, 0, 0))])(scene(zoom=2), 0)
     assert set(result.labels[result.pasted]) == {2}
     assert geometry.sizes(result.boxes[result.pasted]) == pytest.approx(32, abs=1)
     assert (inner(result.image, result.boxes[-1], 2)[..., 0] > 240).all()
 
 
+def test_visdrones_large_classes_are_pasted_only_from_a_bank():
+    assert set(FillDuck(donors=[scene()])(scene(), 0).labels[3:]) == {3}
+    for pasting in (FillDuck(), FillDuck.paper()):
+        assert "no object of a donor class" in pasting(scene(), 0).no_paste_reason
+
+
 def test_donors_come_from_scenes_of_like_light():
     day, night = scene(bicycle=(250, 0, 0)), scene(light=0.15, bicycle=(0, 0, 250))
-    pasting = FillDuck(donors=[day, night])
+    pasting = FillDuck("bicycle", donors=[day, night])
     for light, channel in ((0.9, 0), (0.18, 2)):
         result = pasting(scene(light=light), 0)
         assert {inner(result.image, box).mean(axis=(0, 1)).argmax() for box in result.boxes[3:]} == {channel}
-    assert "suits the scene" in FillDuck(donors=[day])(scene(light=0.1), 0).no_paste_reason
+    assert "suits the scene" in FillDuck("bicycle", donors=[day])(scene(light=0.1), 0).no_paste_reason
 
 
 @pytest.mark.parametrize("by", ["folder", "slice", "subset"])

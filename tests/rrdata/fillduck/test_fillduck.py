@@ -135,7 +135,7 @@ def test_the_number_of_pastes_ignores_resolution_and_follows_density():
     boxes = [[50 * at, 50, 50 * at + 8, 62] for at in (1, 2, 3)]
     sample = painted(boxes, [0] * 3, size=(1200, 900), road=[[1, 0, 0, 0]] * 3)
     large = sample.replace(image=rescale(sample, 3).image, boxes=sample.boxes * 3, road=sample.road)
-    assert FillDuck()(sample, 0).pasted.sum() == FillDuck()(large, 0).pasted.sum() == 35
+    assert FillDuck()(sample, 0).pasted.sum() == FillDuck()(large, 0).pasted.sum() == 50
     assert FillDuck(density=0.00014)(sample, 0).pasted.sum() == 70
     assert FillDuck(density=0.001)(sample, 0).pasted.sum() == 3 * MAX_USES
     assert not FillDuck(density=0)(sample, 0).pasted.any()
