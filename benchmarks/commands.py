@@ -16,10 +16,12 @@ import click
 PATH = click.Path(exists=True, resolve_path=True, path_type=Path)
 
 
-def measure(title: str, program: str, *arguments: object) -> None:
+def measure(title: str, program: str, *arguments: object, compiling: bool = False) -> None:
+    """From an empty cache and, if `compiling`, with none of Numba's code compiled yet."""
     with tempfile.TemporaryDirectory() as folder:
         command = [Path(sys.executable).with_name(program), *map(str, arguments)]
         empty_cache = os.environ | {"RRDATA_CACHE": f"{folder}/cache"}
+        empty_cache |= {"NUMBA_CACHE_DIR": f"{folder}/numba"} if compiling else {}
         start = time.perf_counter()
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=folder, env=empty_cache)
         _, process.returncode, usage = os.wait4(process.pid, 0)
@@ -67,6 +69,7 @@ def main(root: Path, run: Path, full: Path | None) -> None:
         with ProcessPoolExecutor(1) as pool:
             pool.submit(write_4k, root, Path(scratch, "4K")).result()
         measure("preview of the demo", "rrdata", "preview")
+        measure("  the first on a machine", "rrdata", "preview", compiling=True)
         for each in filter(None, [root, Path(scratch, "4K"), full]):
             measure_all(each, run)
         if full:

@@ -11,6 +11,8 @@ from rrdata.imaging import ArraySource, Canvas, resample
 from rrdata.utils import compiled
 
 _MAX_GAIN = 3.0
+_OPACITY_BITS = 10  # whole numbers blend twice as quickly
+_OPAQUE = 1 << _OPACITY_BITS
 
 
 class Pastes(NamedTuple):
@@ -51,7 +53,8 @@ class Pastes(NamedTuple):
             # The light comes from all around the paste, wherever the window cuts it.
             whole = (x1, y1, x2, y2) == (left, top, right, bottom)
             ground = shown if whole else self.under.moved(to_patch, size).render().copy()
-            _blend(patch, ground, to_patch.rect(target), to_patch.rect(self.cores[index].tolist()))
+            edge, core = to_patch.rect(target), to_patch.rect(self.cores[index].tolist())
+            _blend(patch, ground, edge, core, np.empty((3, 256), np.uint8))
             if not whole:
                 shown[:] = ground[y1 - top : y2 - top, x1 - left : x2 - left]
 
@@ -59,23 +62,33 @@ class Pastes(NamedTuple):
 _RECT = "UniTuple(float64, 4)"
 
 
-@compiled(f'void(Array(uint8, 3, "A", readonly=True), uint8[:, :, :], {_RECT}, {_RECT})', allocates=False)
-def _blend(patch: Pixels, ground: Pixels, edge: Rect, core: Rect) -> None:
-    """Lay the patch on the ground, in its light, opaque in `core` and fading to nothing at `edge`."""
-    lights = _light(patch, ground, 0), _light(patch, ground, 1), _light(patch, ground, 2)
+@compiled(
+    f'void(Array(uint8, 3, "A", readonly=True), uint8[:, :, :], {_RECT}, {_RECT}, uint8[:, ::1])',
+    allocates=False,
+)
+def _blend(patch: Pixels, ground: Pixels, edge: Rect, core: Rect, relit: Pixels) -> None:
+    """Lay the patch on the ground, in its light, opaque in `core` and fading to nothing at `edge`.
+
+    `relit` is (3, 256) room to work in.
+    """
+    for channel in range(3):
+        _match_light(patch, ground, channel, relit[channel])
     fade_x, fade_y = 1 / (core[0] - edge[0]), 1 / (core[1] - edge[1])
     for y in range(patch.shape[0]):
-        down = _opacity(y + 0.5, edge[1], edge[3], fade_y)
+        down = _OPAQUE * _opacity(y + 0.5, edge[1], edge[3], fade_y)
         for x in range(patch.shape[1]):
-            opacity = down * _opacity(x + 0.5, edge[0], edge[2], fade_x)
-            ground[y, x, 0] = _mixed(patch[y, x, 0], lights[0], ground[y, x, 0], opacity)
-            ground[y, x, 1] = _mixed(patch[y, x, 1], lights[1], ground[y, x, 1], opacity)
-            ground[y, x, 2] = _mixed(patch[y, x, 2], lights[2], ground[y, x, 2], opacity)
+            opacity = int(down * _opacity(x + 0.5, edge[0], edge[2], fade_x))
+            for channel in range(3):
+                mixed = (
+                    opacity * relit[channel, patch[y, x, channel]]
+                    + (_OPAQUE - opacity) * ground[y, x, channel]
+                )
+                ground[y, x, channel] = (mixed + _OPAQUE // 2) >> _OPACITY_BITS
 
 
 @compiled
-def _light(patch: Pixels, ground: Pixels, channel: int) -> tuple[float, float, float]:
-    """The gain that takes one channel to the ground's light, and the line that highlights follow."""
+def _match_light(patch: Pixels, ground: Pixels, channel: int, relit: Pixels) -> None:
+    """Fill in what each of one channel's 256 values becomes in the ground's light."""
     height, width, _ = patch.shape
     # Only the outermost pixels tell the light: resampling smears the object into the rest of the margin.
     there = here = count = 0.0
@@ -86,18 +99,14 @@ def _light(patch: Pixels, ground: Pixels, channel: int) -> tuple[float, float, f
     gain = _within((here + 1) / (there + 1), 1 / _MAX_GAIN, _MAX_GAIN)
     # Brightening would blow out what is lighter than the ground, so that part runs to white instead.
     slope = _within((256 - gain * there) / (256 - there), 0.0, gain)
-    return gain, slope, (gain - slope) * there
+    for value in range(256):
+        highest = _within(gain * there + slope * (value - there), 0.0, 255.0)
+        relit[value] = int(_within(gain * value, 0.0, highest) + 0.5)
 
 
 @compiled
 def _opacity(at: float, start: float, end: float, fade: float) -> float:
     return _within((at - start if at - start < end - at else end - at) * fade, 0.0, 1.0)
-
-
-@compiled
-def _mixed(value: int, light: tuple[float, float, float], below: int, opacity: float) -> int:
-    relit = _within(light[0] * value, 0.0, _within(light[1] * value + light[2], 0.0, 255.0))
-    return int(below + opacity * (relit - below) + 0.5)
 
 
 @compiled

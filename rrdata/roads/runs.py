@@ -20,11 +20,10 @@ class Runs(NamedTuple):
     def from_mask(cls, mask: Flags) -> Self:
         """The runs of an (H, W) `mask`."""
         height, width = mask.shape
-        # A blank column ends each row, so that runs do not join across rows.
-        flat = np.zeros(height * (width + 1) + 1, bool)
-        flat[1:].reshape(height, width + 1)[:, :width] = mask
-        changes = np.flatnonzero(flat[1:] != flat[:-1])
-        rows, columns = np.divmod(changes, width + 1)
+        edges = np.empty((height, width + 1), bool)  # where a run starts or ends; the sides count as blank
+        edges[:, 0], edges[:, -1] = mask[:, 0], mask[:, -1]
+        np.not_equal(mask[:, 1:], mask[:, :-1], out=edges[:, 1:-1])
+        rows, columns = np.divmod(np.flatnonzero(edges), width + 1)
         return cls((width, height), rows[::2], columns[::2], columns[1::2])
 
     def to_mask(self) -> Flags:
