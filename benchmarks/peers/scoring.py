@@ -57,11 +57,13 @@ def run_scoring(results: Path, scored: Path, scratch: Path, rounds: int) -> None
         evaluation.accumulate()
         return evaluation
 
+    unused = [rrdata.open_dataset(scored, default_split="val") for _ in range(rounds + 1)]
     peers = {"hotcoco": partial(theirs, True), "hotcoco without sizes": theirs}
     ours = {
         "rrtrain": partial(score, results, scored),
         "rrtrain, COCO's protocol": partial(score, results, scored, "coco"),
-        "rrtrain, from arrays": partial(score, arrays, data),
+        "rrtrain, from arrays": lambda: score(arrays, unused.pop()),
+        "rrtrain, from arrays, again": partial(score, arrays, data),
     }
     with contextlib.redirect_stdout(io.StringIO()):
         ms = median_ms(peers | ours, rounds)

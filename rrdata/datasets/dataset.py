@@ -26,7 +26,7 @@ from rrdata.formats import (
 from rrdata.geometry import Floats, Ints, Size
 from rrdata.imaging import IMAGE_SUFFIXES, CachedPhoto, Photo, read_size
 from rrdata.sample import Sample
-from rrdata.utils import InputError, require_outside
+from rrdata.utils import FileMemo, InputError, require_outside
 
 
 class Dataset(Sequence[Sample]):
@@ -41,6 +41,7 @@ class Dataset(Sequence[Sample]):
     def __init__(self, split: Split, class_map: ClassMap | None = None, cache: Path | None = None) -> None:
         labels = split.labels
         self._cache, self._records = cache, Records()
+        self._sizes: FileMemo[Size] = FileMemo()
         self.split, self.names = split, list(split.images)
         self.class_map = class_map or ClassMap.of(labels.classes, unused_parents=labels.unused_parents)
         self.format, self.classes, self.labelled = labels.format, self.class_map.classes, labels.present
@@ -112,7 +113,10 @@ class Dataset(Sequence[Sample]):
 
     def image_size(self, index: int) -> Size:
         """The width and height of the image at `index`: as its labels state, or else from its header."""
-        return self.split.labels.stated_size(self.names[index]) or read_size(self.image_path(index))
+        name = self.names[index]
+        return self.split.labels.stated_size(name) or self._sizes.read(
+            name, lambda: self.image_path(index), read_size
+        )
 
     def annotations(self, index: int, size: Size | None = None) -> Annotations:
         """The usable labels of the image at `index`, after the class map. `size` is its own, if known."""

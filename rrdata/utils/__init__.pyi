@@ -1,4 +1,5 @@
 from . import cache as cache
+from .cache import FileMemo as FileMemo
 from .cache import digest as digest
 from .checksums import CheckedFile as CheckedFile
 from .checksums import DamagedError as DamagedError

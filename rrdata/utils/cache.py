@@ -4,11 +4,11 @@ import hashlib
 import os
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
 import platformdirs
 
@@ -18,6 +18,7 @@ from rrdata.utils.errors import FileError, InputError
 from rrdata.utils.files import partial_beside
 
 Section = Literal["stamps", "roads", "windows", "banks", "demo"]
+Read = TypeVar("Read")
 DEFAULT_LIMIT_GB = 10
 _HEADROOM = 0.05  # the share of the limit that a process may add before it looks at the cache's size again
 _RECENT = 600  # seconds for which a note of an entry's use, or a look at the cache's size, stays good
@@ -63,6 +64,19 @@ def settled_version(path: Path) -> tuple[int, ...] | None:
     if abs(now - status.st_ctime_ns) < _CLOCK_TICK_NS or abs(now - status.st_mtime_ns) < _CLOCK_TICK_NS:
         return None
     return status.st_ino, *file_version(status)
+
+
+class FileMemo(dict[Hashable, tuple[Path, object, Read]]):
+    """What was read from files, in memory, for as long as each file stays as it is."""
+
+    def read(self, key: Hashable, find: Callable[[], Path], read: Callable[[Path], Read]) -> Read:
+        """What `read` gives for the file that `find` names, which must always be the same for one `key`."""
+        path, was, content = self.get(key) or (find(), None, None)
+        version = settled_version(path)
+        if content is None or version is None or version != was:
+            content = read(path)
+            self[key] = path, version, content
+        return content
 
 
 def file_stamp(path: Path) -> str:

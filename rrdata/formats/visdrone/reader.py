@@ -12,7 +12,7 @@ from rrdata.formats.split import Labels
 from rrdata.formats.table import Table, check_header, read_table
 from rrdata.geometry import Floats, Size
 from rrdata.sample import VISDRONE_CLASSES
-from rrdata.utils import FileError
+from rrdata.utils import FileError, FileMemo
 
 IGNORED_REGION, OTHERS = 0, 11  # the categories around the ten classes
 SCORE, CATEGORY, TRUNCATION, OCCLUSION = 4, 5, 6, 7  # the columns after left, top, width, height
@@ -47,6 +47,7 @@ class VisDroneLabels(Labels):
 
     def __init__(self, folder: Path, files: dict[str, str], present: bool = False) -> None:
         self._folder, self._files, self.present = folder, files, present
+        self._scored: FileMemo[Floats] = FileMemo()
 
     def read(self, name: str, size: Size) -> Rows:
         table = self._table(name)
@@ -64,7 +65,12 @@ class VisDroneLabels(Labels):
         )
 
     def visdrone_rows(self, name: str) -> Floats:
-        return self._table(name).values
+        if name not in self._files:
+            return self._table(name).values
+        # A training loop scores the same split again and again.
+        return self._scored.read(
+            name, lambda: self._folder / self._files[name], lambda _: self._table(name).values
+        ).copy()
 
     def _table(self, name: str) -> Table:
         for fault in self.missing([name]):

@@ -88,3 +88,15 @@ def test_the_memory_is_bounded_and_is_not_sent_to_workers(demo_root, settled, re
     list(data)
     assert reads == data.names[1:]
     assert len(pickle.dumps(data)) == size
+
+
+def test_what_scoring_reads_is_kept_until_it_is_edited(tmp_path, settled, monkeypatch):
+    split = write_split(tmp_path / "val", {"a": ROW})
+    data = rrdata.open_dataset(split)
+    data.visdrone_rows(0)[:] = 0
+    assert data.image_size(0) == (320, 240)
+    with monkeypatch.context() as patch:
+        patch.setattr("pathlib.Path.open", lambda *_, **__: pytest.fail("read again"))
+        assert (data.visdrone_rows(0)[0, 5], data.image_size(0)) == (4, (320, 240))
+    write_split(split, {"a": ROW * 2}, size=(640, 480))
+    assert (len(data.visdrone_rows(0)), data.image_size(0)) == (2, (640, 480))
