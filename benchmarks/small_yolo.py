@@ -18,6 +18,7 @@ import yaml
 import rrdata
 from rrcli.common import PATH, OneLineErrorCommand
 from rrdata.loading import RecipeSettings, fixed_size_recipe
+from rrtrain.runtime import hardware
 from rrtrain.scoring import Detections, ResultWriter
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "examples"))
@@ -52,7 +53,7 @@ def trainer_for(arm: str, pretrained: bool) -> type:
 
     def forward(self: Any, images: torch.Tensor) -> list[torch.Tensor]:
         normalized = (images - mean.to(images)) / std.to(images)
-        with torch.autocast(images.device.type, torch.bfloat16):
+        with hardware.autocast(images.device, hardware.choose_precision("auto", images.device)):
             maps = plain_forward(self, normalized.contiguous(memory_format=torch.channels_last))
         return [each.to(images.dtype) for each in maps]
 

@@ -25,10 +25,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11"]
-        include:
-          - os: ubuntu-latest
-            python: "3.13"
+        python: ["3.14"]
     steps:
       - uses: actions/checkout@v5
       - uses: astral-sh/setup-uv@v6
@@ -38,8 +35,21 @@ jobs:
       - run: uv pip install --constraint requirements-dev.txt -e ".[dev,examples,onnx]"
       # Without its dependencies, which the examples extra lists, since its opencv-python would overwrite ours.
       - run: uv pip install --no-deps "ultralytics>=8.4,<8.5"
-      - if: runner.os == 'Linux' && matrix.python == '3.11'
+      - if: runner.os == 'Linux'
         run: pre-commit run --all-files --show-diff-on-failure
+      - run: pytest
+
+  newest:
+    name: Python 3.15, without the extras
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - uses: astral-sh/setup-uv@v6
+        with:
+          python-version: "3.15"
+          activate-environment: true
+      - run: uv pip install -e ".[dev]"
       - run: pytest
 
   lowest:
@@ -50,7 +60,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: astral-sh/setup-uv@v6
         with:
-          python-version: "3.11"
+          python-version: "3.14"
           activate-environment: true
       - run: uv pip install --resolution lowest-direct --requirement pyproject.toml --extra onnx
       # The test tools have no floors, so they are installed apart.

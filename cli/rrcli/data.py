@@ -270,7 +270,7 @@ def _config(
     classes: str | None = None,
     weights: tuple[str, ...] = (),
     **recipe: Any,
-) -> "DataConfig":
+) -> DataConfig:
     """The default recipe, or a training config's as `rrtrain run` would resolve it, with the flags on top."""
     from rrdata.loading import DataConfig, read_assignments, read_settings_file, updated
 
@@ -291,7 +291,7 @@ def _config(
     return _with_map(whole, class_map)
 
 
-def _with_map(config: "DataConfig", class_map: dict[str, str]) -> "DataConfig":
+def _with_map(config: DataConfig, class_map: dict[str, str]) -> DataConfig:
     from rrdata.loading import updated
 
     return updated(config, {"data.class_map": config.data.class_map | class_map})

@@ -181,7 +181,7 @@ def _open_split(
     class_map: dict[str, str],
     report: Path | None,
     run: Path | None = None,
-) -> "Dataset":
+) -> Dataset:
     """For a run, the split is read as in its training, and needs its images."""
     from rrdata import open_dataset
 
@@ -206,7 +206,7 @@ def _open_split(
     return dataset
 
 
-def _write_report(folder: Path, source: "Matches | Comparison", *about: Any) -> None:
+def _write_report(folder: Path, source: Matches | Comparison, *about: Any) -> None:
     from rrtrain.scoring import REPORT, Comparison, write_comparison, write_report
 
     write: Any = write_comparison if isinstance(source, Comparison) else write_report
@@ -231,7 +231,7 @@ def _is_run(path: Path) -> bool:
     return any(path.glob("*.pt")) if path.is_dir() else path.suffix in (".pt", ".pth")
 
 
-def _matches_of(path: Path, truth: "Truth", numberings: dict[str, str | None], as_json: bool) -> "Matches":
+def _matches_of(path: Path, truth: Truth, numberings: dict[str, str | None], as_json: bool) -> Matches:
     from rrtrain.scoring import match, read_results
 
     if not _is_run(path):

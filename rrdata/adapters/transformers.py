@@ -1,7 +1,7 @@
 """FillDuck for the COCO annotations that transformers' image processors take. It imports nothing from it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from PIL import Image
@@ -14,8 +14,6 @@ from rrdata.geometry import Boxes, Ints, Pixels
 from rrdata.sample import Sample
 from rrdata.transforms import Step
 from rrdata.utils import InputError
-
-Picture = TypeVar("Picture", Image.Image, Pixels)
 
 
 class FillDuck:
@@ -33,7 +31,7 @@ class FillDuck:
         self._paster = Paster(**options)
         self._paster.fill.setdefault("id", -1)
 
-    def __call__(
+    def __call__[Picture: (Image.Image, Pixels)](
         self, image: Picture, target: Mapping[str, Any], road: Pixels | None = None
     ) -> tuple[Picture, dict[str, Any]]:
         """A new `image` and `target` with the pastes. `road` is a mask; left out, it is estimated."""

@@ -95,7 +95,7 @@ class Variants:
         sample = crop(whole.sample, left, top, size)
         details = whole.details | {"tile": [left, top, left + size[0], top + size[1]]}
         unlabelled = ~survives_crop(whole.sample.boxes, left, top, size)
-        objects = np.column_stack([whole.sample.boxes, whole.sample.labels])
+        objects = np.column_stack([whole.sample.boxes, whole.sample.labels]).astype(np.float64)
         cut, crowds = _seen_in(objects[unlabelled], left, top, size), whole.annotations.crowds
         if crowds is None:
             crowds = np.column_stack([whole.sample.ignored, np.full(len(whole.sample.ignored), IGNORED)])

@@ -26,7 +26,7 @@ class ClassChoice:
         classes: Iterable[ClassKey] | None,
         weights: Mapping[Any, float] | None = None,
         only_small: bool = False,
-    ) -> "ClassChoice":
+    ) -> ClassChoice:
         if not isinstance(weights, Mapping | None):
             raise InputError('weights must map classes to numbers, as in {"bicycle": 5}')
         for key, weight in (weights or {}).items():
@@ -56,7 +56,7 @@ class ClassChoice:
                 table[label] = weight
         return table
 
-    def for_bank(self, names: Names) -> "ClassChoice":
+    def for_bank(self, names: Names) -> ClassChoice:
         """Without the weights, so that one bank serves them all. A class that only a weight adds stays in."""
         labels = {label_of(key, names) for key, weight in self.weights if weight}
         usual = ClassChoice(self.classes).table(names, np.ones(len(names or ()), np.int64))

@@ -143,14 +143,16 @@ class FillDuck(Pasting):
             return []
         patches = self.bank.patches
         rows, slots = ((patches.labels == label) & self._allowed[:, None]).nonzero()
-        return list(map(Origin, patches.photos[rows].tolist(), patches.rows[rows, slots].tolist()))
+        return list(
+            map(Origin, patches.photos[rows].tolist(), patches.rows[rows, slots].tolist(), strict=True)
+        )
 
     def outliers_of(self, label: int) -> list[Origin]:
         """The donors' objects of the class `label` that are passed over as odd, the oddest first."""
         if not self.bank:
             return []
         photos, rows, _ = self.bank.index.outliers[self.bank.index.outliers[:, 2] == label].T
-        return list(map(Origin, self.bank.index.photo_names[photos].tolist(), rows.tolist()))
+        return list(map(Origin, self.bank.index.photo_names[photos].tolist(), rows.tolist(), strict=True))
 
     def plan(self, sample: Sample, rng: np.random.Generator) -> Plan | str:
         if self.bank is not None and sample.classes != self._bank_classes:
@@ -198,7 +200,7 @@ class FillDuck(Pasting):
     def _with_shared_classes(self, sample: Sample, bank: DonorBank) -> Sample:
         """Where the sample or the donors have no class names, the other's must cover their labels."""
         names = sample.classes or self._bank_classes or ()
-        highest = max(sample.labels.max(initial=0), len(bank.index.class_counts) - 1)
+        highest = max(int(sample.labels.max(initial=0)), len(bank.index.class_counts) - 1)
         if (sample.classes and self._bank_classes) or highest >= len(names):
             raise InputError("the sample's classes are not those of the donors")
         return sample.edited(classes=names)

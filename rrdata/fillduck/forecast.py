@@ -43,7 +43,7 @@ class Forecast(NamedTuple):
 
     def shortfalls(self) -> dict[int, str]:
         """By label, why a class gets far less than its weight's share."""
-        promised = self.weights / max(self.weights.sum(), 1e-12) * self.patches.sum()
+        promised = self.weights / max(float(self.weights.sum()), 1e-12) * self.patches.sum()
         reasons = {}
         for label in np.flatnonzero((self.weights > 0) & (self.patches <= _FALLS_SHORT * promised)).tolist():
             if not self.donors[label]:
@@ -116,7 +116,7 @@ def calibrate(
             )
             corrections = tries / places
         else:
-            promised = targets * placed.sum() / max(targets.sum(), 1e-12)
+            promised = targets * placed.sum() / max(float(targets.sum()), 1e-12)
             corrections = corrections * (promised + _PRIOR) / (placed + _PRIOR)
         corrections = np.minimum(corrections / corrections[targets > 0].min(initial=np.inf), _MAX_GAIN)
         balance = Balance(

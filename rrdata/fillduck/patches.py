@@ -45,7 +45,7 @@ class Patches(NamedTuple):
         )
 
     @classmethod
-    def joined(cls, parts: Sequence["Patches"]) -> Self:
+    def joined(cls, parts: Sequence[Patches]) -> Self:
         return cls._make(np.concatenate(fields) for fields in zip(*parts, strict=True))
 
     def kinds(self, weights: Floats) -> Ints:
@@ -67,7 +67,7 @@ class Patches(NamedTuple):
         excess = (sizes - perspective.constants[perspective.labels.searchsorted(self.labels)]) * filled
         return levels + _OWN_EVIDENCE * (excess.sum(axis=1) / filled.sum(axis=1) - levels)
 
-    def select(self, rows: Flags | Ints) -> "Patches":
+    def select(self, rows: Flags | Ints) -> Patches:
         return Patches._make(field[rows] for field in self)
 
     def objects_at(self, targets: Boxes) -> Objects:

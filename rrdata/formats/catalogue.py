@@ -20,12 +20,12 @@ class Format(NamedTuple):
     suffixes: tuple[str, ...] = ()  # of the files that can stand for a dataset
     beside_images: bool = False  # whether it also offers `find_beside_images`
 
-    def find_splits(self, root: Path) -> "list[SplitLocation]":
+    def find_splits(self, root: Path) -> list[SplitLocation]:
         """The splits in or below the folder `root`, or that the file `root` describes."""
         found: list[SplitLocation] = import_module(f"rrdata.formats.{self.name}").find_splits(root)
         return found
 
-    def find_beside_images(self, folders: "list[ImageFolder]") -> "list[SplitLocation]":
+    def find_beside_images(self, folders: list[ImageFolder]) -> list[SplitLocation]:
         """These `folders` as splits, if label files of this format lie among their images."""
         if not self.beside_images:
             return []
@@ -43,7 +43,7 @@ FORMATS = (
 FORMAT_NAMES = tuple(each.name for each in FORMATS)
 
 
-def make_writer(name: str, classes: Sequence[str]) -> "Writer":
+def make_writer(name: str, classes: Sequence[str]) -> Writer:
     """A writer of the format called `name`, for a dataset with these `classes`."""
     if name not in FORMAT_NAMES:
         raise InputError(f"there is no format {name!r}; the formats are {', '.join(FORMAT_NAMES)}")

@@ -2,17 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from rrdata.utils import FileError
 
-T = TypeVar("T")
 MAX_MEGABYTES = 2000
 
 
-def read_json(path: Path, schema: TypeAdapter[T], kind: str) -> T:
+def read_json[T](path: Path, schema: TypeAdapter[T], kind: str) -> T:
     """The content of the file at `path`, checked against `schema`. `kind` names it in errors."""
     if path.stat().st_size > MAX_MEGABYTES * 2**20:
         raise FileError(path, None, f"larger than the limit of {MAX_MEGABYTES} MB")

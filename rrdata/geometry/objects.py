@@ -23,14 +23,14 @@ class Objects(NamedTuple):
         states = np.zeros(count, bool), np.zeros(count, bool), np.zeros(count, np.int64)
         return cls(boxes, labels, *states, np.full(count, ""), np.full(count, -1))
 
-    def of_photo(self, name: str) -> "Objects":
+    def of_photo(self, name: str) -> Objects:
         """These as all the objects of the photo called `name`."""
         return self._replace(photos=np.full(len(self.boxes), name), rows=np.arange(len(self.boxes)))
 
-    def select(self, rows: Flags | Ints) -> "Objects":
+    def select(self, rows: Flags | Ints) -> Objects:
         """Those at `rows`, which are flags or indices."""
         return Objects._make(field[rows] for field in self)
 
-    def extended(self, more: "Objects") -> "Objects":
+    def extended(self, more: Objects) -> Objects:
         """These, and then `more`."""
         return Objects(*(np.concatenate(fields) for fields in zip(self, more, strict=True)))

@@ -43,16 +43,16 @@ class Warp(NamedTuple):
         """The geometric mean of the two scales."""
         return abs(self.scale_x * self.scale_y) ** 0.5
 
-    def orientation(self) -> "Warp":
+    def orientation(self) -> Warp:
         """Its flips and turns alone, about the origin."""
         return Warp(copysign(1, self.scale_x), copysign(1, self.scale_y), transposed=self.transposed)
 
-    def in_place(self, size: Size) -> tuple["Warp", Size]:
+    def in_place(self, size: Size) -> tuple[Warp, Size]:
         """This orientation, shifted so that a picture of `size` starts at the origin; and its new size."""
         left, top, right, bottom = self.rect((0, 0, *size))
         return self.then(Warp.from_corner(left, top)), (round(right - left), round(bottom - top))
 
-    def then(self, after: "Warp") -> "Warp":
+    def then(self, after: Warp) -> Warp:
         """This warp, followed by `after`."""
         scale_x, scale_y, shift_x, shift_y, transposed = self
         if after.transposed:
@@ -71,7 +71,7 @@ class Warp(NamedTuple):
             transposed,
         )
 
-    def inverse(self) -> "Warp":
+    def inverse(self) -> Warp:
         scale_x, scale_y, shift_x, shift_y, transposed = self
         if transposed:
             scale_x, scale_y, shift_x, shift_y = scale_y, scale_x, shift_y, shift_x
@@ -119,7 +119,7 @@ class View(NamedTuple):
         """All of a source of `size`, as it is."""
         return cls(Warp(), size, (0, 0, *size))
 
-    def moved(self, warp: Warp, size: Size) -> "View":
+    def moved(self, warp: Warp, size: Size) -> View:
         """This view after `warp`, through a window of `size`."""
         return View(self.warp.then(warp), size, intersect(warp.rect(self.visible), (0, 0, *size)))
 

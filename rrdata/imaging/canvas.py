@@ -39,11 +39,11 @@ class Canvas(NamedTuple):
         source = source if isinstance(source, Source) else ArraySource(source)
         return cls(source, View.whole(source.size))
 
-    def moved(self, warp: Warp, size: Size) -> "Canvas":
+    def moved(self, warp: Warp, size: Size) -> Canvas:
         """The picture after `warp`, seen through a window of `size`."""
         return Canvas(self.source, self.view.moved(warp, size), self.layers)
 
-    def with_layer(self, layer: Layer) -> "Canvas":
+    def with_layer(self, layer: Layer) -> Canvas:
         """Add a `layer` that was planned in the current view's coordinates."""
         return Canvas(self.source, self.view, (*self.layers, (layer, self.view.warp.inverse())))
 

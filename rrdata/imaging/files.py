@@ -123,7 +123,7 @@ def _blaming(path: Path) -> Iterator[None]:
         ) from error
     except InputError as error:
         raise FileError(path, None, str(error)) from error
-    except (MemoryError, ImportError):
+    except MemoryError, ImportError:
         raise
     except Exception as error:
         raise FileError(path, None, f"the image is truncated or damaged ({error})") from error

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -12,7 +12,6 @@ from rrdata.utils import FileError, InputError, did_you_mean
 
 UNSET = "none"  # TOML has no such value
 Flat = dict[str, Any]  # by dotted key, such as "train.lr"
-AnySettings = TypeVar("AnySettings", bound=Settings)
 
 
 def flatten(tables: Mapping[str, Any]) -> Flat:
@@ -54,7 +53,7 @@ def known_settings(changes: Flat, settings: Settings, file: Path | None = None) 
     return changes
 
 
-def updated(settings: AnySettings, changes: Flat) -> AnySettings:
+def updated[AnySettings: Settings](settings: AnySettings, changes: Flat) -> AnySettings:
     """A checked copy of `settings` with the `changes`."""
     tables = settings.model_dump()
     for key, value in known_settings(changes, settings).items():

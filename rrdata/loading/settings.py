@@ -51,11 +51,11 @@ class RecipeSettings(Settings):
         """The working scale, where "auto" is 1 until `fitted` has seen the data."""
         return 1.0 if self.working_scale == "auto" else self.working_scale
 
-    def fitted(self, found: Survey) -> "RecipeSettings":
+    def fitted(self, found: Survey) -> RecipeSettings:
         """`for_objects`, with the objects that a survey `found`."""
         return self.for_objects(found.sizes)
 
-    def for_objects(self, sizes: Floats) -> "RecipeSettings":
+    def for_objects(self, sizes: Floats) -> RecipeSettings:
         """With an "auto" working scale replaced by one that suits objects of these (N, 2) `sizes`."""
         if self.working_scale != "auto" or not len(sizes):
             return self

@@ -52,8 +52,10 @@ class ValidationLoader:
     def _batch(self, number: int) -> ValidationBatch:
         indices = range(len(self.data))[number * self.batch_size :][: self.batch_size]
         samples = [self.data[index] for index in indices]
-        largest = np.max([geometry.scaled_size(sample.size, self.scale) for sample in samples], axis=0)
-        width, height = (-(-largest // self.multiple) * self.multiple).tolist()
+        sizes = [geometry.scaled_size(sample.size, self.scale) for sample in samples]
+        width, height = (
+            -(-max(sides) // self.multiple) * self.multiple for sides in zip(*sizes, strict=True)
+        )
         images = np.empty((len(samples), height, width, 3), np.uint8)
         for sample, image in zip(samples, images, strict=True):
             sample.canvas.moved(Warp(self.scale, self.scale), (width, height)).render_into(image)

@@ -64,6 +64,8 @@ class Workers:
         if self._loader is None:
             if self._count:
                 compile_all()
+            if self._count and multiprocessing.get_start_method() == "forkserver":
+                multiprocessing.set_forkserver_preload(["__main__", __name__])  # torch is then imported once
             self._loader = DataLoader(
                 self._job,
                 batch_size=None,

@@ -56,5 +56,6 @@ def cheapest_paths(start: Floats, cost: Floats, upward_factor: float) -> Floats:
 def without_scraps(mask: Flags, bridges: Flags, share: float) -> Flags:
     """Drop regions smaller than `share` of the largest. Bridges join regions but add no area."""
     _, regions = cv2.connectedComponents((mask | bridges).view(np.uint8), connectivity=4)
-    areas = np.bincount(regions[mask], minlength=regions.max() + 1)
+    regions = regions.astype(np.int32, copy=False)
+    areas = np.bincount(regions[mask], minlength=int(regions.max()) + 1)
     return mask & (areas >= share * areas.max())[regions]

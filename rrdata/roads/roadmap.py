@@ -102,11 +102,11 @@ class RoadMap(NamedTuple):
         """A map with no road, for a picture of `photo_size`."""
         return cls.over(photo_size, _NO_ROAD)
 
-    def moved(self, warp: Warp, size: Size) -> "RoadMap":
+    def moved(self, warp: Warp, size: Size) -> RoadMap:
         """The map after `warp`, seen through a window of `size`."""
         return RoadMap(self.source, self.photo_size, self.view.moved(warp, size), self.holes, self.is_given)
 
-    def without(self, boxes: Boxes) -> "RoadMap":
+    def without(self, boxes: Boxes) -> RoadMap:
         """The map with no road in `boxes`, which are in the sample's present pixels."""
         return self._replace(holes=(*self.holes, self.view.warp.inverse().boxes(boxes)))
 

@@ -48,7 +48,7 @@ class Runs(NamedTuple):
     def area(self) -> int:
         return int((self.ends - self.starts).sum())
 
-    def inside(self, left: int, top: int, right: int, bottom: int) -> "Runs":
+    def inside(self, left: int, top: int, right: int, bottom: int) -> Runs:
         """The part from column `left` and row `top` up to column `right` and row `bottom`."""
         if (left, top, right, bottom) == (0, 0, *self.size):
             return self
@@ -56,7 +56,7 @@ class Runs(NamedTuple):
         keep = (self.rows >= top) & (self.rows < bottom) & (ends > starts)
         return Runs(self.size, self.rows[keep], starts[keep], ends[keep])
 
-    def outside(self, holes: Ints) -> "Runs":
+    def outside(self, holes: Ints) -> Runs:
         """What is left without the (N, 4) `holes`, in whole xyxy cells."""
         holes = np.ascontiguousarray(holes, np.int64).reshape(-1, 4)
         # A hole splits at most one run in each of its rows.

@@ -200,7 +200,7 @@ class Sample:
     @property
     def origins(self) -> list[Origin]:
         """For each box, the photo and the row that its pixels come from. A box of your own has the row -1."""
-        return list(map(Origin, self.objects.photos.tolist(), self.objects.rows.tolist()))
+        return list(map(Origin, self.objects.photos.tolist(), self.objects.rows.tolist(), strict=True))
 
     def with_pixels(self, image: ArrayLike) -> Self:
         """The end of a step that changes colours and moves nothing. All else is kept.

@@ -4,12 +4,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice, repeat
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def read_ahead(items: Iterable[T], count: int) -> Iterator[T]:
+def read_ahead[T](items: Iterable[T], count: int) -> Iterator[T]:
     """The `items`, made on another thread that keeps `count` ahead. An error is raised in its item's turn."""
     iterator, thread = iter(items), ThreadPoolExecutor(1)
     requests = (thread.submit(list, islice(iterator, 1)) for _ in repeat(None))

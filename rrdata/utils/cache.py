@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Literal, TypeVar, get_args
+from typing import Literal, get_args
 
 import platformdirs
 
@@ -18,7 +18,6 @@ from rrdata.utils.errors import FileError, InputError
 from rrdata.utils.files import partial_beside
 
 Section = Literal["stamps", "roads", "windows", "banks", "demo"]
-Read = TypeVar("Read")
 DEFAULT_LIMIT_GB = 10
 _HEADROOM = 0.05  # the share of the limit that a process may add before it looks at the cache's size again
 _RECENT = 600  # seconds for which a note of an entry's use, or a look at the cache's size, stays good
@@ -66,7 +65,7 @@ def settled_version(path: Path) -> tuple[int, ...] | None:
     return status.st_ino, *file_version(status)
 
 
-class FileMemo(dict[Hashable, tuple[Path, object, Read]]):
+class FileMemo[Read](dict[Hashable, tuple[Path, object, Read]]):
     """What was read from files, in memory, for as long as each file stays as it is."""
 
     def read(self, key: Hashable, find: Callable[[], Path], read: Callable[[Path], Read]) -> Read:

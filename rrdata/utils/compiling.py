@@ -3,16 +3,17 @@
 import warnings
 from collections.abc import Callable
 from functools import update_wrapper
-from typing import Any, TypeVar, cast, overload
+from typing import Any, cast, overload
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-_with_signatures: list["_Compiled"] = []
+_with_signatures: list[_Compiled] = []
 
 
 @overload
-def compiled(function_or_signature: str, /, *, allocates: bool = True) -> Callable[[Function], Function]: ...
+def compiled[Function: Callable[..., Any]](
+    function_or_signature: str, /, *, allocates: bool = True
+) -> Callable[[Function], Function]: ...
 @overload
-def compiled(function_or_signature: Function, /) -> Function: ...
+def compiled[Function: Callable[..., Any]](function_or_signature: Function, /) -> Function: ...
 def compiled(function_or_signature: Any, /, *, allocates: bool = True) -> Any:
     """Compile a function on first use: write `@compiled` or `@compiled("int64(float32[:, ::1])")`.
 

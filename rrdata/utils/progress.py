@@ -4,11 +4,9 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
 
 from tqdm import tqdm
 
-T = TypeVar("T")
 _MAX_THREADS = 16  # each holds a decoded photo
 
 
@@ -17,12 +15,12 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def with_bar(items: Iterable[T], total: int, title: str) -> Iterable[T]:
+def with_bar[T](items: Iterable[T], total: int, title: str) -> Iterable[T]:
     """The `total` `items`, with a bar named `title` that shows only on a terminal and for slow work."""
     return tqdm(items, title, total, leave=False, unit="image", delay=0.5, disable=None)
 
 
-def in_parallel(work: Callable[[int], T], count: int, title: str) -> Iterable[T]:
+def in_parallel[T](work: Callable[[int], T], count: int, title: str) -> Iterable[T]:
     """The results of `work(0)` to `work(count - 1)`, in order, with a bar named `title`.
 
     They are made on threads, which serves since decoders and compiled loops release the interpreter's lock.

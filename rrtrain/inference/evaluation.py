@@ -47,7 +47,7 @@ class Evaluation:
     cap: int
 
     @classmethod
-    def of(cls, data: Dataset, found: Survey, protocol: str | None = None) -> "Evaluation":
+    def of(cls, data: Dataset, found: Survey, protocol: str | None = None) -> Evaluation:
         """For the split `data`, whose survey is `found`, by `protocol` or else the one that suits it."""
         found.require_sound()
         protocol = choose_protocol(data, protocol)

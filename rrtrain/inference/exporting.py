@@ -29,7 +29,7 @@ try:
 except ModuleNotFoundError as error:
     raise InputError(f"export needs {error.name}: pip install 'rrnet-toolkit[onnx]'") from error
 
-OLDEST_TORCH = "2.11"  # 2.6 cannot export a resize to a size that varies
+OLDEST_TORCH = "2.11"  # the oldest on which a resize to a size that varies is known to export
 _PREPARED, _MIN_SCORE = ["pixels", "scaled", "size"], "min_score"
 _CHECKED_SIZES = ((400, 256), (203, 331))  # after scaling
 _ANY_SCORE = 1e-6

@@ -26,7 +26,7 @@ def preparation(scale: float, multiple: int) -> onnx.ModelProto:
     resize = _shrink if scale < 1 else _enlarge
 
     @script(default_opset=op)
-    def prepare(image: UINT8["height", "width", 3]) -> tuple[FLOAT[1, 3, None, None], INT64[2], INT64[2]]:  # noqa: F821
+    def prepare(image: UINT8["height", "width", 3]) -> tuple[FLOAT[1, 3, None, None], INT64[2], INT64[2]]:  # noqa: F821, UP037
         size = op.Shape(image, end=2)
         exact = op.Cast(size, to=onnx.TensorProto.DOUBLE) * op.Constant(value=factor)
         scaled = op.Max(op.CastLike(op.Round(exact), size), 1)

@@ -2,13 +2,10 @@
 
 import copy
 from itertools import chain, pairwise
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
-
-Network = TypeVar("Network", bound=nn.Module)
 
 # In these, each convolution feeds only the child after it. The last three are timm's, for its ResNets.
 _CHAINS = {
@@ -40,7 +37,7 @@ class _HalvingMaxPool(nn.MaxPool2d):
         return x
 
 
-def folded(network: Network) -> Network:
+def folded[Network: nn.Module](network: Network) -> Network:
     """A copy that gives the same outputs as `network`, which must be in eval mode and is left as it is."""
     shared = {id(tensor): tensor for tensor in chain(network.parameters(), network.buffers())}
     network = copy.deepcopy(network, shared)

@@ -12,7 +12,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch.multiprocessing.spawn import ProcessExitedException, start_processes
@@ -22,8 +22,6 @@ from rrdata.utils import InputError, rank_and_world_size, usable_cores
 from rrtrain.runtime import hardware, signals
 from rrtrain.runtime.cluster import launched_by_another
 from rrtrain.runtime.ranks import Ranks, joined
-
-T = TypeVar("T")
 
 
 def is_leader() -> bool:
@@ -53,7 +51,7 @@ def world_size(devices: int | None, backend: str) -> int:
     return size
 
 
-def launch(work: Callable[[Ranks], T], size: int, backend: str) -> T:
+def launch[T](work: Callable[[Ranks], T], size: int, backend: str) -> T:
     """Return this process's result, or rank 0's if the ranks are our children.
 
     Args:

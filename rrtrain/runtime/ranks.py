@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -18,7 +18,6 @@ from rrdata.utils import InputError, rank_and_world_size
 from rrtrain.runtime.cluster import heartbeat
 from rrtrain.runtime.hardware import default_device
 
-T = TypeVar("T")
 _MEETING_TIMEOUT = timedelta(hours=1)  # a node with cold caches reads the whole dataset before it arrives
 
 
@@ -53,7 +52,7 @@ class Ranks:
         """Whether `flag` is set on any rank."""
         return flag if self.size == 1 else bool(self.mean(torch.tensor(float(flag), device=self.device)))
 
-    def gather(self, value: T) -> list[T]:
+    def gather[T](self, value: T) -> list[T]:
         """Every rank's `value`, on every rank."""
         values: list[Any] = [value] * self.size
         if self.size > 1:

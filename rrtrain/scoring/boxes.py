@@ -33,7 +33,7 @@ class BoxTable(NamedTuple):
         images = np.arange(len(parts)).repeat([len(part) for part in parts])
         return cls(images, rows[:, :4].copy(), rows[:, 4].copy(), rows[:, 5].astype(np.int64))
 
-    def select(self, rows: Flags | Ints) -> "BoxTable":
+    def select(self, rows: Flags | Ints) -> BoxTable:
         """Those `rows`, given as flags or as positions."""
         positions = rows.nonzero()[0] if rows.dtype == bool else rows
         return BoxTable._make(field.take(positions, 0) for field in self)

@@ -1,10 +1,9 @@
 """COCO results files: a JSON list of detections, or a whole COCO file whose annotations have scores."""
 
 from pathlib import Path
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from pydantic import BeforeValidator, FiniteFloat, TypeAdapter
-from typing_extensions import TypedDict
 
 from rrdata.formats import Bbox, read_json
 

@@ -185,7 +185,7 @@ class Comparison:
                 scale = (1 / len(a) + 1 / len(b)) / freedom
                 errors += np.sqrt((apart[:, 0] ** 2).sum() * scale) * rng.standard_t(freedom, _DRAWS)
                 # Each run's own luck on each image is in the seeds' spread, and must not count twice.
-                by_image = max(by_image - apart[:, 1:].var(axis=1, ddof=1).sum() * scale, 0)
+                by_image = np.maximum(by_image - apart[:, 1:].var(axis=1, ddof=1).sum() * scale, 0)
             errors += np.sqrt(by_image * holders / (holders - 1)) * rng.standard_t(holders - 1, _DRAWS)
             margin = np.quantile(np.abs(errors), 0.95)
         ends = np.clip([gains[0] - margin, gains[0] + margin], -100, 100)

@@ -23,11 +23,11 @@ class Detections(NamedTuple):
     scores: Floats
     labels: Ints
 
-    def above(self, score: float) -> "Detections":
+    def above(self, score: float) -> Detections:
         """Those whose confidence is at least `score`."""
         return Detections._make(field[self.scores >= score] for field in self)
 
-    def relabelled(self, table: Ints) -> "Detections":
+    def relabelled(self, table: Ints) -> Detections:
         """With each label looked up in `table`, less those for which it is negative."""
         labels = table[self.labels]
         return Detections._make(field[labels >= 0] for field in (self.boxes, self.scores, labels))

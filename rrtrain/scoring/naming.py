@@ -36,7 +36,10 @@ def find_named(written: Sequence[str], names: Sequence[str]) -> Ints:
         if name in exact or bare in exact:
             claims[exact[name if name in exact else bare]].append((np.inf, row))
         elif options := by_ending.get(path[-1]):
-            likeness = [sum(takewhile(bool, map(eq, path[::-1], paths[option][::-1]))) for option in options]
+            likeness = [
+                sum(takewhile(bool, map(eq, path[::-1], paths[option][::-1], strict=False)))
+                for option in options
+            ]
             best, *rivals = (at for at, like in zip(options, likeness, strict=True) if like == max(likeness))
             if rivals:
                 raise InputError(f"the results for {name!r} could be for {names[best]} or {names[rivals[0]]}")

@@ -183,7 +183,7 @@ def _standing_out(candidates: list[_Candidate], what: str, option: str) -> _Cand
 
     def beats(one: _Candidate, rival: _Candidate) -> bool:
         wins, losses = (one.support > rival.support).sum(), (one.support < rival.support).sum()
-        return one is rival or (wins > 0 and wins >= _CLEARLY * losses)
+        return one is rival or bool(wins > 0 and wins >= _CLEARLY * losses)
 
     for rivals in (distinct, usual):
         for one in rivals:

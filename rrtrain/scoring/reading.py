@@ -47,7 +47,7 @@ class Written(NamedTuple):
     named: bool = True
 
     @classmethod
-    def of(cls, form: str, images: list[Any], classes: list[Any], rows: Any, named: bool = True) -> "Written":
+    def of(cls, form: str, images: list[Any], classes: list[Any], rows: Any, named: bool = True) -> Written:
         """From each detection's image, class, and row of left, top, width, height and score."""
         keys = [{key: at for at, key in enumerate(dict.fromkeys(column))} for column in (images, classes)]
         places, labels = (

@@ -192,6 +192,6 @@ def _add_worst_images(page: Page, mistakes: Mistakes, prefix: str = "") -> None:
         )
         try:
             photos.append(Picture.of_photo(data.image_path(image), caption, marks))
-        except (FileError, OSError):  # scoring needs no images, so they may be elsewhere
+        except FileError, OSError:  # scoring needs no images, so they may be elsewhere
             page.text(f"{caption}. Its image cannot be read.")
     page.photos(photos, _COLOURS)

@@ -94,5 +94,7 @@ def as_table(scores: dict[str, Any]) -> str:
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     """Cells in columns: the first to the left, and the others to the right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    lines = ("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows)
+    lines = (
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths, strict=True)]) for name, *cells in rows
+    )
     return "\n".join(map(str.rstrip, lines))

@@ -65,7 +65,7 @@ class Truth(NamedTuple):
             ranks, cap = places_in_groups(found.images), MAX_DETECTIONS
         else:
             groups = found.images * (len(self.data.classes) + 1) + np.maximum(found.labels, -1) + 1
-            ranks, cap = places_in_groups(groups), detection_cap(np.bincount(self.objects.images).max())
+            ranks, cap = places_in_groups(groups), detection_cap(int(np.bincount(self.objects.images).max()))
         kept = (ranks < cap) & (found.labels >= 0)
         return found.select(kept), ranks[kept]
 
@@ -87,7 +87,8 @@ def _official_rows(data: Dataset) -> tuple[BoxTable, BoxTable, dict[int, Boxes]]
 
 
 def _coco_rows(data: Dataset) -> tuple[BoxTable, BoxTable, dict[int, Boxes]]:
-    objects, crowds = [], []
+    objects: list[Floats] = []
+    crowds: list[Floats] = []
     for image in range(len(data)):
         found = data.annotations(image)
         xywh, labels = geometry.to_xywh(found.objects.boxes.astype(np.float64)), found.objects.labels

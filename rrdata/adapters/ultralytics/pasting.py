@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from copy import copy
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import cv2
 import numpy as np
@@ -17,10 +17,8 @@ from rrdata.sample import NO_BOXES
 from rrdata.transforms import resize
 from rrdata.utils import FileError
 
-YoloDataset = TypeVar("YoloDataset")
 
-
-def add_fillduck(
+def add_fillduck[YoloDataset](
     dataset: YoloDataset, roadmaps: AnyPath | None = None, **options: Unpack[FillDuckOptions]
 ) -> YoloDataset:
     """Make a dataset paste in every image that it loads, and return it.

@@ -4,11 +4,10 @@ import mmap
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 from pydantic import BeforeValidator, Field, TypeAdapter
-from typing_extensions import TypedDict
 
 from rrdata import geometry
 from rrdata.formats.annotations import MAX_NUMBER, Rows, around_points, around_turned

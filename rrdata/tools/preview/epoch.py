@@ -64,7 +64,9 @@ def estimate_epoch(data: Dataset, surveyed: Survey, used: Ints, stream: Stream, 
             f"less than its weight: {remarks[label]}" if label in remarks else "",
         )
         rows.append(row)
-        uses.append(Counter(map(Origin, planned.photos[pasted].tolist(), planned.rows[pasted].tolist())))
+        uses.append(
+            Counter(map(Origin, planned.photos[pasted].tolist(), planned.rows[pasted].tolist(), strict=True))
+        )
     return Epoch(rows, uses)
 
 

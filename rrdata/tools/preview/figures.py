@@ -36,7 +36,7 @@ def figure(sample: Sample, suffix: str = ".jpg") -> Figure:
     colours = box_colours(sample) + [IGNORED_COLOUR] * unlabelled
     boxes = geometry.to_xywh(np.concatenate([sample.boxes, sample.ignored, sample.others], dtype=np.float64))
     fields = boxes.round(1).tolist(), colours, titles, sample.pasted.tolist() + [False] * unlabelled
-    return plain_figure(sample.image, suffix)._replace(marks=list(map(Mark, *fields)))
+    return plain_figure(sample.image, suffix)._replace(marks=list(map(Mark, *fields, strict=True)))
 
 
 def plain_figure(image: Pixels, suffix: str = ".jpg") -> Figure:

@@ -90,7 +90,8 @@ def test_the_decoded_cache_changes_no_batch_is_never_stale_and_checks_its_room(
     own_root, tmp_path, monkeypatch
 ):
     def batches(**options):
-        return list(make_loader(rrdata.open_dataset(own_root, **options), RECIPE))
+        data = rrdata.open_dataset(own_root, **options)
+        return [*make_loader(data, RECIPE), *make_loader(data, EACH_ONCE)]
 
     assert same(batches(cache=tmp_path / "pixels"), batches())
     shutil.move(own_root / "val/images/val_0000.jpg", own_root / "train/images/train_0000.jpg")

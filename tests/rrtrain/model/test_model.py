@@ -83,7 +83,7 @@ def test_the_focal_loss_is_the_papers():
 def test_with_no_reach_the_box_targets_are_the_batchs_own():
     batch = rrdata.collate([painted([[8, 8, 30, 31]], [0], size=(64, 32)), painted([], [], size=(64, 32))])
     expected = batch.indices, batch.sizes, batch.offsets, batch.valid.float()
-    assert all(map(torch.equal, box_targets(batch, reach=0), expected))
+    assert all(map(torch.equal, box_targets(batch, reach=0), expected, strict=True))
 
 
 def test_every_cell_in_reach_points_at_the_same_box():

@@ -23,7 +23,7 @@ def _fake_cuda_works():
     try:
         with FakeTensorMode():
             torch.empty(2, device="cuda:0")[0]
-    except (RuntimeError, AssertionError):
+    except RuntimeError, AssertionError:
         pytest.skip("this torch needs a real driver even for fake CUDA tensors")
 
 
