@@ -52,6 +52,7 @@ class Learner:
         self._targets, self._losses = box_targets, rrnet_losses
         if self.compiled:
             model.dense.compile(dynamic=False)
+            model.refine.compile(dynamic=False)
             # These are hundreds of tiny operations. Each is compiled again once the number of objects varies.
             self._targets, self._losses = torch.compile(box_targets), torch.compile(rrnet_losses)
             for head in model.offsets:
