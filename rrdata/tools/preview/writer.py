@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +81,9 @@ def write_preview(
         )
 
     sections, rows, lines = zip(*in_parallel(show, count, "drawing"), strict=True)
-    epoch, pasting = estimate_epoch(data, surveyed, rows_used, stream, recipe), default_fillduck(recipe)
+    with ThreadPoolExecutor(1) as pool:  # compressing leaves the interpreter free for planning
+        sheet = pool.submit(encode, contact_sheet(list(rows), kind), ".png")
+        epoch, pasting = estimate_epoch(data, surveyed, rows_used, stream, recipe), default_fillduck(recipe)
     notes += _notes(data, photos, settings)
     page = render_page(
         data.classes,
@@ -94,7 +97,7 @@ def write_preview(
         targets=kind,
     )
     write_atomically(out / PAGE, page)
-    write_atomically(out / SHEET, encode(contact_sheet(list(rows), kind), ".png"))
+    write_atomically(out / SHEET, sheet.result())
     return [*lines, *notes, *([f"{pasting.forecast}."] if pasting and pasting.forecast else [])]
 
 
