@@ -13,12 +13,24 @@ from pydantic import ValidationError
 from torch import Tensor
 
 from rrdata.utils import FileError, InputError
+from rrtrain.checkpoints.pre_zip import read_pre_zip
 from rrtrain.config import Config
 from rrtrain.model import RRNet
 
 FORMAT, VERSION = "rrtrain-checkpoint", 1
 BEST, LAST = "best.pt", "last.pt"
 Weights = dict[str, Tensor]
+_UNREADABLE = (
+    pickle.UnpicklingError,
+    RuntimeError,
+    EOFError,
+    LookupError,
+    ValueError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    MemoryError,
+)
 
 
 class Checkpoint(NamedTuple):
@@ -71,10 +83,13 @@ def find_checkpoint(run: Path) -> Path:
 def read_tensors(path: Path) -> dict[str, Any]:
     """The content of any torch file at `path`. Tensors are mapped, and read only when they are used."""
     # Windows cannot replace a file that any process has mapped, and a run replaces its checkpoints.
-    mapped = zipfile.is_zipfile(path) and platform.system() != "Windows"
+    mapped = platform.system() != "Windows"
     try:
-        content = torch.load(path, map_location="cpu", weights_only=True, mmap=mapped)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError, ValueError) as error:
+        if zipfile.is_zipfile(path):
+            content = torch.load(path, map_location="cpu", weights_only=True, mmap=mapped)
+        else:
+            content = read_pre_zip(path)
+    except _UNREADABLE as error:
         cause = "not a checkpoint of plain tensors: it is damaged, of another kind, or would run code"
         raise FileError(path, None, cause) from error
     if not isinstance(content, dict):

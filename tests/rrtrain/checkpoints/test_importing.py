@@ -41,7 +41,7 @@ def test_the_paper_model_reproduces_the_original(shared, original):
     proposals = model.propose(maps, maps.logits, 100)
     found = [
         field[proposals.valid].numpy()
-        for field in (*proposals[:3], model.refine(maps.features, proposals.boxes))
+        for field in (*proposals[:3], model.refine(maps.features, proposals.boxes).deltas)
     ]
     assert len(found[0]) == 68
     order = (
