@@ -21,7 +21,7 @@ def main(root: str, epochs: int, cache: str | None) -> None:
         deque(loader, maxlen=0)
         speed = len(data) / (time.perf_counter() - start)
         # The proportional size counts a page that the processes share once.
-        memory = sum(process.memory_full_info().pss for process in [parent, *parent.children()])
+        memory = sum(process.memory_full_info().pss for process in [parent, *parent.children(recursive=True)])
         print(f"epoch {epoch + 1:3}{speed:8.0f} images a second{memory / 2**20:8.0f} MB", flush=True)
 
 

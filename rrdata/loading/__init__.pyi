@@ -20,3 +20,4 @@ from .stream import Stream as Stream
 from .validation import ValidationBatch as ValidationBatch
 from .validation import ValidationLoader as ValidationLoader
 from .workers import exit_with_parent as exit_with_parent
+from .workers import start_fork_server as start_fork_server

@@ -64,8 +64,7 @@ class Workers:
         if self._loader is None:
             if self._count:
                 compile_all()
-            if self._count and multiprocessing.get_start_method() == "forkserver":
-                multiprocessing.set_forkserver_preload(["__main__", __name__])  # torch is then imported once
+                start_fork_server()
             self._loader = DataLoader(
                 self._job,
                 batch_size=None,
@@ -90,6 +89,15 @@ class Workers:
             ) from None
         self._processes |= set(multiprocessing.active_children()) - earlier
         return self._batches
+
+
+def start_fork_server() -> None:
+    """Where workers come from a fork server, start it with torch imported, so that they share that."""
+    if multiprocessing.get_start_method() == "forkserver":
+        from multiprocessing import forkserver
+
+        forkserver.set_forkserver_preload(["__main__", __name__])
+        forkserver.ensure_running()
 
 
 def exit_with_parent() -> None:

@@ -80,6 +80,19 @@ def handled_by(handler: Callable[[int], object]) -> Iterator[None]:
             signal.signal(number, old)
 
 
+@contextmanager
+def held_back() -> Iterator[None]:
+    """Stop signals wait until this block ends, and a process that is started in it never gets them."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)
+
+
 def ignore() -> None:
     """For loader workers, which must outlive a signal to the whole group: their death would end the step."""
     for number in STOP_SIGNALS:

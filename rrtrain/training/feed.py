@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from rrdata.loading import Batch, make_loader
+from rrdata.loading import Batch, make_loader, start_fork_server
 from rrdata.utils import FileError, usable_cores
 from rrtrain.runtime import Ranks, hardware, signals
 from rrtrain.training.job import Job
@@ -17,11 +17,14 @@ class Feed:
         self.batches: list[Batch] = []  # of the next step
         self.fault: FileError | None = None
         self._parts, self._stop = job.batching.accumulation, stop
+        if workers := _workers(job, ranks):
+            with signals.held_back():  # if a signal to the whole group ended it, its workers would seem dead
+                start_fork_server()
         self._loader = make_loader(
             job.train,
             job.recipe,
             job.batching.device_batch,
-            _workers(job, ranks),
+            workers,
             job.config.seed,
             rank=ranks.rank,
             world_size=ranks.size,

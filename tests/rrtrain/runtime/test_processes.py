@@ -193,7 +193,7 @@ def test_sigterm_saves_and_stops_a_run_whose_loader_hangs(demo_root, tmp_path, m
     with started([sys.executable, tmp_path / "hanging.py", *words]) as process:
         wait_for_step(process, tmp_path / "run", 5)
         wait_until(process, (tmp_path / "hung").exists)
-        process.terminate()
+        os.killpg(process.pid, signal.SIGTERM)  # as SLURM does
         output = process.communicate(timeout=60)[0]
     assert process.returncode == 130, output
     assert last(tmp_path / "run")["step"] in (5, 6)
