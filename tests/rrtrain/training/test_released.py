@@ -58,7 +58,8 @@ def test_a_released_run_serves_as_init(shared, releases, tmp_path):
         words = command(shared, release, tmp_path / release.name, 1)
         words[2] /= "VisDrone2019-DET-train"
         count = len(last(release / "run")["weights"])
-        assert f"loaded {count} of the model's {count}" in invoke(*words, "--init", release / "run").output
+        output = invoke(*words, "--init", release / "run").output
+        assert f"loaded {count} of the model's {count + 4} " in output  # it had no layers for rescoring
 
 
 @pytest.mark.slow
