@@ -50,7 +50,7 @@ class Checkpoint(NamedTuple):
     weights: Weights
     training: dict[str, Any] | None = None
 
-    def to_bytes(self) -> memoryview:
+    def to_bytes(self) -> bytes:
         """The file's content."""
         plain = self._asdict() | {
             "config": self.config.model_dump(mode="json"),
@@ -59,7 +59,7 @@ class Checkpoint(NamedTuple):
         # Through memory, so that a full disk is an OSError from a plain write.
         buffer = io.BytesIO()
         torch.save({"format": FORMAT, "version": VERSION, **plain}, buffer)
-        return buffer.getbuffer()
+        return buffer.getvalue()
 
     def model(self) -> RRNet:
         """The network with these weights, on the CPU. Nothing is downloaded."""

@@ -71,7 +71,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 
-# On the demo nothing is downloaded, and `tiny` is cut down to finish within about three minutes on two cores.
+# On the demo nothing is downloaded, and `tiny` is cut down to finish within minutes on two cores.
 DEMO: dict[str, dict[str, Any]] = {
     "paper": {},
     "base": {"model.pretrained": False},
