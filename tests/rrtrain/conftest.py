@@ -2,6 +2,8 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
 
 from tests.rrtrain.runs import train
 
@@ -19,3 +21,12 @@ def child_environment(monkeypatch):
     """For the processes that a test starts: one thread each, and this checkout's code."""
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=os.pathsep)
+
+
+@pytest.fixture
+def _fake_cuda_works():
+    try:
+        with FakeTensorMode():
+            torch.empty(2, device="cuda:0")[0]
+    except RuntimeError, AssertionError:
+        pytest.skip("this torch needs a real driver even for fake CUDA tensors")

@@ -86,7 +86,7 @@ def test_a_convolution_whose_own_output_is_a_feature_is_not_folded():
 
 
 @pytest.mark.skipif(torch.version.cuda is None, reason="fake CUDA tensors need a CUDA build of torch")
-@pytest.mark.skipif(torch.__version__ < "2.10", reason="slicing a fake CUDA tensor needs a driver there")
+@pytest.mark.usefixtures("_fake_cuda_works")
 @pytest.mark.filterwarnings("ignore:Accessing the data pointer", "ignore:`create_unbacked")
 @torch.no_grad()
 def test_detecting_in_a_batch_leaves_no_tensor_on_the_cpu():

@@ -12,19 +12,11 @@ from rrtrain.training.learner import Learner
 from tests.rrtrain.training.test_learner import make_batch, make_learner
 
 pytestmark = [
+    pytest.mark.usefixtures("_fake_cuda_works"),
     pytest.mark.filterwarnings(
         "ignore:Accessing the data pointer", "ignore:`create_unbacked", "error:.*Disabling autocast"
     ),
 ]
-
-
-@pytest.fixture(autouse=True)
-def _fake_cuda_works():
-    try:
-        with FakeTensorMode():
-            torch.empty(2, device="cuda:0")[0]
-    except RuntimeError, AssertionError:
-        pytest.skip("this torch needs a real driver even for fake CUDA tensors")
 
 
 class Waits(TorchDispatchMode):
