@@ -81,7 +81,7 @@ def find_checkpoint(run: Path) -> Path:
 
 
 def read_tensors(path: Path) -> dict[str, Any]:
-    """The content of any torch file at `path`. Tensors are mapped, and read only when they are used."""
+    """The content of any torch file at `path`. A zip file's tensors are mapped, and read when used."""
     # Windows cannot replace a file that any process has mapped, and a run replaces its checkpoints.
     mapped = platform.system() != "Windows"
     try:

@@ -7,8 +7,9 @@ length and bytes. The only things that its pickles may name here are dictionarie
 import os
 import pickle
 from collections import OrderedDict
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -36,7 +37,7 @@ class _View(NamedTuple):
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: BinaryIO, dtypes: dict[str, torch.dtype]) -> None:
+    def __init__(self, file: BufferedReader, dtypes: dict[str, torch.dtype]) -> None:
         super().__init__(file, encoding="latin-1")  # for Python 2's strings
         self._dtypes = dtypes
 
@@ -73,20 +74,19 @@ def read_pre_zip(path: Path) -> Any:
         return _with_tensors(content, {key: _storage(file, dtypes[key]) for key in keys})
 
 
-def _storage(file: BinaryIO, dtype: torch.dtype) -> Tensor:
+def _storage(file: BufferedReader, dtype: torch.dtype) -> Tensor:
     length = int.from_bytes(file.read(8), "little") * dtype.itemsize
     if file.tell() + length > os.fstat(file.fileno()).st_size:
         raise EOFError
-    return (
-        torch.frombuffer(bytearray(file.read(length)), dtype=dtype) if length else torch.empty(0, dtype=dtype)
-    )
+    storage = torch.empty(length, dtype=torch.uint8)
+    file.readinto(storage.numpy().data)
+    return storage.view(dtype)
 
 
 def _with_tensors(content: Any, storages: dict[str, Tensor]) -> Any:
     if isinstance(content, _View):
-        return storages[content.key].as_strided(
-            content.shape, content.strides, content.offset
-        )  # checks bounds
+        # as_strided refuses a view that reaches past its storage.
+        return storages[content.key].as_strided(content.shape, content.strides, content.offset)
     if isinstance(content, dict):
         return {key: _with_tensors(value, storages) for key, value in dict.items(content)}
     return content
