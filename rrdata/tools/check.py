@@ -58,7 +58,7 @@ class DatasetReport:
             "advice": list(self.advice),
         }
 
-    def frame(self) -> pd.DataFrame:
+    def frame(self) -> "pd.DataFrame":
         """A row for each split and class."""
         import pandas as pd
 
@@ -68,7 +68,7 @@ class DatasetReport:
             for name, row in figures["classes"].items()
         )
 
-    def problems_frame(self) -> pd.DataFrame:
+    def problems_frame(self) -> "pd.DataFrame":
         """A row for each problem."""
         import pandas as pd
 

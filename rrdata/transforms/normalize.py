@@ -23,7 +23,7 @@ class Normalize:
     mean: Sequence[float] = IMAGENET_MEAN
     std: Sequence[float] = IMAGENET_STD
 
-    def __call__(self, images: Tensor) -> Tensor:
+    def __call__(self, images: "Tensor") -> "Tensor":
         """Normalise `images`, a (B, 3, H, W) uint8 RGB tensor."""
         import torch
 
